@@ -9,15 +9,17 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from widedeep.data.labels import LabelReader, is_number, known_label, number_in, parse_label
+from widedeep.data.labels import is_number, known_label, number_in, parse_label
 from widedeep.data.ratings_file import ratings_layout, read_ratings
 from widedeep.data.sampling import Sampled
 from widedeep.data.sets.reading import TEXTS_MISSING, recorded_review
 from widedeep.data.tables import Row, Table, normalise_header, read_table
 from widedeep.data.tables.table import check_rows, is_blank, listed, quoted, unpacked
 from widedeep.data.user.check import warn_about_reasoning
-from widedeep.data.user.columns import EXPECTED, NAMES, ROLES, Columns, Layout, warn_about_counts
+from widedeep.data.user.column_names import EXPECTED, NAMES, ROLES
+from widedeep.data.user.columns import Columns, Layout, warn_about_counts
 from widedeep.data.user.dialogue import conversations
+from widedeep.data.user.label_readers import LabelReader
 from widedeep.data.user.messages import (
     ASSISTANT,
     USER,

@@ -9,7 +9,7 @@ from widedeep.data.labels import known_label, label_key
 from widedeep.data.spreadsheet import write_table
 from widedeep.data.tables import Row, read_table
 from widedeep.data.tables.table import is_blank, listed, quoted
-from widedeep.data.user.columns import NAMES
+from widedeep.data.user.column_names import NAMES
 from widedeep.errors import InputError, require
 from widedeep.records import Outcome, Pair
 

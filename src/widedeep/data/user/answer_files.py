@@ -10,7 +10,8 @@ from typing import Any
 from widedeep.data.sets.reading import paragraphs
 from widedeep.data.tables.table import Row, Table, as_text, quoted
 from widedeep.data.user.check import warn_about_reasoning
-from widedeep.data.user.columns import NAMES, Columns, Layout, missing, recognise
+from widedeep.data.user.column_names import NAMES
+from widedeep.data.user.columns import Columns, Layout, missing, recognise
 from widedeep.data.user.dialogue import asks, conversations, exchanges, listed_questions, wording
 from widedeep.data.user.messages import SYSTEM, chat_in, is_chat
 from widedeep.errors import InputError, require

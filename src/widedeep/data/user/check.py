@@ -8,10 +8,12 @@ from statistics import median_low
 from typing import Any
 
 from widedeep import display
-from widedeep.data.labels import known_label, number_in, votes_in
+from widedeep.data.labels import known_label, number_in
 from widedeep.data.sets.reading import shown_texts, turns_of
 from widedeep.data.tables.table import Table, is_blank, listed, normalise_header, quoted
-from widedeep.data.user.columns import NAMES, Layout, setting, warn_about_counts
+from widedeep.data.user.annotations import votes_in
+from widedeep.data.user.column_names import NAMES
+from widedeep.data.user.columns import Layout, setting, warn_about_counts
 from widedeep.data.user.dialogue import wording
 from widedeep.data.user.export import originals_of
 from widedeep.data.user.messages import chat_in, strings_in, without_reasoning

@@ -17,97 +17,23 @@ from widedeep.data.tables.table import (
     quoted,
     unpacked,
 )
+from widedeep.data.user.column_names import (
+    ARGILLA_VOTES,
+    BEST,
+    GRADES,
+    MARKS_OF_THE_BETTER,
+    NAMES,
+    NOT_BY_PEOPLE,
+    ROLES,
+    VOTE_COLUMN,
+)
 from widedeep.data.user.messages import USER, is_chat, messages_in
 from widedeep.errors import InputError, require, suggest
-
-_RESPONSES = ("response", "answer", "output", "completion", "reply", "conversation", "text")
-_CHINESE_RESPONSES = ("回答", "答案", "回复", "输出", "模型回答")
-_SYSTEM = ("system", "system_prompt", "system_message")
-
-
-def _side(letter: str, digit: str, chinese: str) -> tuple[str, ...]:
-    marks = (letter, digit, chinese)
-    names = [f"{noun}_{mark}" for noun in _RESPONSES + _CHINESE_RESPONSES for mark in marks]
-    after = [f"{mark}_{noun}" for noun in _RESPONSES + _CHINESE_RESPONSES for mark in marks]
-    return (*names, *(prefix + name for prefix in ("model_", "模型") for name in after), letter)
-
-
-def _qualified(*adjectives: str) -> tuple[str, ...]:
-    return tuple(f"{adjective}_{noun}" for adjective in adjectives for noun in _RESPONSES[:4])
-
-
-ROLES: dict[str, tuple[str, ...]] = {
-    "question": (
-        *("question", "prompt", "query", "instruction", "input", "turns"),
-        *("问题", "题目", "提问", "指令", "提示词", "输入", "用户问题", "問題"),
-    ),
-    "system": _SYSTEM,
-    "context": (*_SYSTEM, "context", "contexts", "retrieved_contexts", "背景", "材料", "上下文"),
-    "history": ("history", "chat_history", "conversation_history", "previous_turns", "对话历史"),
-    "response_a": _side("a", "1", "一"),
-    "response_b": _side("b", "2", "二"),
-    "chosen": (
-        *("chosen", *_qualified("chosen", "preferred"), "response_chosen"),
-        *("较好回答", "优选回答"),
-    ),
-    "rejected": (
-        *("rejected", *_qualified("rejected", "non_preferred", "dispreferred")),
-        *("response_rejected", "较差回答", "拒绝回答"),
-    ),
-    "responses": ("responses", "answers", "outputs", "completions", "generations", "candidates"),
-    "label": (
-        *("label", "winner", "human", "preference", "human_label", "human_preference"),
-        *("preferred", "better", "choice", "vote", "gold", "gold_label"),
-        *("标签", "标注", "人工标注", "标注结果", "人工标签", "標籤"),
-        *("偏好", "胜者", "胜出", "更好"),
-    ),
-    "votes": ("human_votes", "votes", "labels", "annotations", "preferences"),
-    "criteria": (),
-    "ranks": ("ranks", "ranking", "rank"),
-    "scores": ("scores", "ratings", "rewards", "score", "rating", "reward", "overall_score"),
-    "annotator": (
-        *("annotator", "annotator_id", "annotator_index", "rater", "judge"),
-        *("标注员", "标注人"),
-    ),
-    "id": ("id", "pair_id", "idx", "uid", "编号", "序号"),
-    "group": ("group", "question_id", "prompt_id", "分组", "组", "问题编号"),
-    "turn": ("turn", "轮次"),
-    "task": ("task", "任务", "任务类型"),
-    "source": ("source", "dataset", "category", "subset", "来源", "数据集", "类别"),
-    "reference": ("reference", "reference_answer", "参考答案", "标准答案"),
-    "model_a": ("model_a", "model_1", "generator_1", "模型a", "模型1"),
-    "model_b": ("model_b", "model_2", "generator_2", "模型b", "模型2"),
-    "response": (*_RESPONSES[:5], "choices", "text", *_CHINESE_RESPONSES),
-}
-"""Each role that `data.columns` can set, with the names that it is recognised by."""
-
-NAMES = ROLES | {
-    "question_id": ("question_id", "id", "idx", "问题编号", "编号", "序号"),
-    "model": ("model", "model_id", "model_name", "generator", "模型"),
-    "messages": ("messages", "conversations", "conversation", "dialogue"),
-    "winner": ("winner_model_a", "winner_model_b", "winner_tie"),
-    "count": ("count", "counts", "n", "times", "frequency", "freq", "weight", "battles", "次数"),
-}
-"""Those, and the columns that only some kinds of table have."""
-
-EXPECTED = tuple(name for role, names in NAMES.items() if role != "count" for name in names)
 
 _SIDES = (("chosen", "rejected"), ("response_a", "response_b"), ("response",))
 _DETAILS = ("context", "history", "id", "group", "turn", "task", "source", "reference")
 _MAY_BE_SEVERAL = {"question", "context", "responses", "votes", "criteria", "ranks", "scores"}
-_BEST = ("best", "best_response", "最佳", "最佳回答")
-_GRADES = (
-    *("label", "labels", "human", "human_label", "human_labels", "human_rating", "human_score"),
-    *("rating", "ratings", "grade", "score", "scores", "pass", "passed", "pass_fail", "is_correct"),
-    *("标签", "标注", "人工标注", "评分", "人工评分", "分数", "得分", "是否通过"),
-)
 _MUST_BE_CLEAR = {"question", "label", "responses", *(role for roles in _SIDES for role in roles)}
-_VOTE_COLUMN = re.compile(
-    r"(annotator|rater|label|human|vote|标注员|标注者|标注人|标注)\d+(label)?"
-)
-_MARKS_OF_THE_BETTER = ("preferred", "is_preferred", "chosen", "selected", "is_best", "votes")
-_ARGILLA_VOTES = re.compile(r"responses\.\w+|\w+\.responses")
-_NOT_BY_PEOPLE = ("suggestions", "predictions")
 _PLAIN = re.compile(r"[^\W\d][\w./-]*|-?(0|[1-9]\d*)")
 _KEYWORDS = {"null", "true", "false", "inf", "nan"}
 
@@ -240,15 +166,15 @@ class Columns:
             self.take(role, [f"{side}_model", f"model_{side}"] if side in self._roles else None)
 
     def take_labels(self) -> None:
-        names = [*NAMES["label"], *_BEST] if len(self.layout().sides) > 2 else None
+        names = [*NAMES["label"], *BEST] if len(self.layout().sides) > 2 else None
         if len(self.layout().sides) == 1:
             self.take("criteria")
-            names = list(_GRADES)
+            names = list(GRADES)
         if names and self._table.find("verdict_status", "confidence"):  # A judge gave them.
             names = [name for name in names if name not in ("score", "best")]
         label, votes = self.take("label", names), self.take("votes")
         self.take("annotator")
-        numbered = (c for c in self._table.columns if _VOTE_COLUMN.fullmatch(normalise_header(c)))
+        numbered = (c for c in self._table.columns if VOTE_COLUMN.fullmatch(normalise_header(c)))
         if not votes and not self.is_set("votes"):
             votes = self.assign("votes", self.all_named("votes", numbered))
         if label or self.is_set("label"):
@@ -256,7 +182,7 @@ class Columns:
         if len(flags := self.all_named("winner")) == len(NAMES["winner"]):
             self.assign("winner", flags)
         paths = {*self._table.columns, *self._nested.values()}
-        answers = [path for path in paths if _ARGILLA_VOTES.fullmatch(path)]
+        answers = [path for path in paths if ARGILLA_VOTES.fullmatch(path)]
         if len(answers) == 1 and not votes:
             self.take("votes", answers)
 
@@ -318,7 +244,7 @@ class Columns:
             or count == 1
         ):
             return
-        for role, flags in (("ranks", ()), ("scores", _MARKS_OF_THE_BETTER)):
+        for role, flags in (("ranks", ()), ("scores", MARKS_OF_THE_BETTER)):
             if in_a_list or self.is_set(role):
                 self.take(role)
             if not self._roles.get(role) and not self.is_set(role):
@@ -332,7 +258,7 @@ class Columns:
             is_object = isinstance(unpacked(self._first(column)), dict)
             for path in self._table.inside(column) if is_object else [column]:
                 *outer, name = path.split(".")
-                if outer and outer[0] not in _NOT_BY_PEOPLE:
+                if outer and outer[0] not in NOT_BY_PEOPLE:
                     self._nested.setdefault(normalise_header(name), path)
                 if is_object and (name in NAMES["question"] or column in NAMES["responses"]):
                     self._taken.add(column)  # As a whole, it is no question and no list.

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import takewhile
 from typing import Any, cast
 
-from widedeep.data.labels import ItemLabelReader, LabelReader, agreed, label_key
+from widedeep.data.labels import label_key
 from widedeep.data.sets.labelled import SOURCE_TASKS
 from widedeep.data.sets.reading import group_of, paragraphs, shown_texts, turns_of
 from widedeep.data.tables.table import Row, Table, is_blank, members, normalise_header, quoted
@@ -22,6 +22,7 @@ from widedeep.data.user.dialogue import (
     wording,
 )
 from widedeep.data.user.export import Original, originals_of, with_originals
+from widedeep.data.user.label_readers import ItemLabelReader, LabelReader, agreed
 from widedeep.data.user.messages import ASSISTANT, FAILED_CALL, SYSTEM
 from widedeep.errors import InputError, require
 from widedeep.records import TASKS, AnyItem, Item, Pair, Turn, majority

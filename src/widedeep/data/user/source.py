@@ -11,7 +11,8 @@ from widedeep.data.sampling import Sampled
 from widedeep.data.tables import NeedsSetting, Table, read_table
 from widedeep.data.user.answer_files import join_answers
 from widedeep.data.user.check import warn_about
-from widedeep.data.user.columns import EXPECTED, check_settings, given_names, recognise, setting
+from widedeep.data.user.column_names import EXPECTED
+from widedeep.data.user.columns import check_settings, given_names, recognise, setting
 from widedeep.data.user.pairs import Reading, read_items
 from widedeep.errors import InputError, checked, require
 from widedeep.records import Item, Pair
