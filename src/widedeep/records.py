@@ -40,6 +40,8 @@ TASKS = (
 """Task types with a framing of their own. Any other task is framed as an answer."""
 
 ROUNDING_ERROR = 1e-9
+DECIMALS = 9
+"""Computed values are ranked at this precision, since processors differ in their last digits."""
 
 
 def outcome_of(margin: float) -> Outcome:

@@ -8,7 +8,7 @@ from widedeep.errors import InputError
 from widedeep.panels.candidates import Search
 from widedeep.panels.costs import Cost, Costs
 from widedeep.panels.held_out import Trial, measure, net_votes
-from widedeep.panels.selection import select_panel
+from widedeep.panels.selection import _adaptive_panel, select_panel
 from widedeep.panels.vote_matrix import Votes, folds, hold_out, kappa, squared_errors
 from widedeep.records import Seat
 from widedeep.research.studies.synthetic import synthetic_votes
@@ -162,3 +162,11 @@ def test_stopping_early_asks_the_most_useful_first_and_keeps_the_kappa():
     assert judges(panel)[0] == "j2"
     assert asked.mean() < 0.65 * len(panel.members)
     assert kappa(verdicts, test.labels) > kappa(panel.verdicts(test), test.labels) - 0.04
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_judges_of_equal_weight_are_asked_in_the_order_given_whatever_the_rounding(seed):
+    votes = noisy_judges([0.8] * 4, seed=seed)
+    copies = replace(votes, margins=votes.margins[:, [0] * 4])
+    panel = _adaptive_panel(copies, list(copies.seats), "ridge", Costs.equal(copies.seats))
+    assert judges(panel) == ["j0", "j1", "j2", "j3"]

@@ -23,7 +23,7 @@ from widedeep.files import write_text
 from widedeep.judges.base import Judge
 from widedeep.panels.fitted_panel import FittedPanel, member_name
 from widedeep.panels.vote_matrix import LENGTH, length_review, margins_of, signs
-from widedeep.records import AnyItem, Item, Pair, Review, Seat, Verdict, outcome_of
+from widedeep.records import DECIMALS, AnyItem, Item, Pair, Review, Seat, Verdict, outcome_of
 from widedeep.runs.identity import Identity, identity_of, traits_of
 from widedeep.stats.formats import listed
 from widedeep.stats.intervals import Floats
@@ -122,7 +122,7 @@ class Calibrated:
         """The rating to expect from people, or the likelier of pass and fail with its chance."""
         if reviews and all(review.ok for review in reviews):
             self._require_members({review.seat for review in reviews})
-        rating = round(float(self.panel.expected(self._margins(reviews), [task])[0]), 9)
+        rating = round(float(self.panel.expected(self._margins(reviews), [task])[0]), DECIMALS)
         if np.isnan(rating):
             return Verdict(item_id, status=TOO_FEW_REVIEWS)
         if self.panel.norms and self.panel.norms.pass_fail:
@@ -160,7 +160,8 @@ class Calibrated:
         scores = np.array([score])
         side = float(signs(scores, self.panel.tie_band)[0])
         expected = float(self.panel.model.calibrate(scores)[0])
-        return Verdict(pair_id, outcome_of(side), confidence=round((1 + side * expected) / 2, 9))
+        confidence = round((1 + side * expected) / 2, DECIMALS)
+        return Verdict(pair_id, outcome_of(side), confidence=confidence)
 
     def _require_members(self, seats: Collection[Seat]) -> None:
         absent = [s for s in self.panel.judges if s not in seats and not self._lacks_role(s, seats)]

@@ -14,7 +14,7 @@ from widedeep.panels.fitted_panel import levels, predict
 from widedeep.panels.fitting import CELL_PRIOR, FAMILIES, table_edges
 from widedeep.panels.norms import Norms, centred
 from widedeep.panels.vote_matrix import Indices, Votes, filled, folds, squared_errors
-from widedeep.records import ROUNDING_ERROR, Seat
+from widedeep.records import DECIMALS, ROUNDING_ERROR, Seat
 from widedeep.stats.intervals import Floats
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -119,7 +119,7 @@ def best_first(votes: Votes) -> list[int]:
     """By each member's own squared error, once its votes are scaled to fit the labels."""
     cast = filled(votes.margins)
     merit = votes.labels @ cast / np.maximum(np.linalg.norm(cast, axis=0), ROUNDING_ERROR)
-    return list(np.argsort(-merit.round(9), kind="stable").tolist())
+    return list(np.argsort(-merit.round(DECIMALS), kind="stable").tolist())
 
 
 def greedy(votes: Votes) -> list[int]:
@@ -135,7 +135,7 @@ def greedy(votes: Votes) -> list[int]:
             member: _risk(split, votes.labels) + max(0, _variety(split) - variety) / len(votes)
             for member, split in options.items()
         }
-        chosen = min(left, key=lambda member: round(losses[member], 9))
+        chosen = min(left, key=lambda member: round(losses[member], DECIMALS))
         order.append(chosen)
         left.remove(chosen)
         cells = np.unique(options[chosen], return_inverse=True)[1]

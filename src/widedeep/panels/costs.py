@@ -12,7 +12,7 @@ import numpy as np
 
 from widedeep.errors import require, suggest
 from widedeep.panels.vote_matrix import Indices
-from widedeep.records import ROUNDING_ERROR, Review, Seat, Usage, by_seat
+from widedeep.records import DECIMALS, ROUNDING_ERROR, Review, Seat, Usage, by_seat
 
 PAIRS = 1000
 
@@ -86,7 +86,7 @@ class Costs:
     def rank(self, seats: Sequence[Seat]) -> tuple[float, float]:
         """Sorts the cheaper first: by dollars if every judge has a price, then by calls."""
         usd, calls = self.of(seats)
-        return (0.0 if usd is None or self.unpriced else round(usd, 9), calls)
+        return (0.0 if usd is None or self.unpriced else round(usd, DECIMALS), calls)
 
     def affordable(self, seats: Sequence[Seat], max_usd: float | None) -> list[Seat]:
         """The seats in order, passing over each one that would break the limit."""

@@ -12,7 +12,7 @@ from widedeep.panels.fitted_panel import FittedPanel, JointTable
 from widedeep.panels.fitting import fit
 from widedeep.panels.selection import Selection, select_panel
 from widedeep.panels.vote_matrix import FOLDS, Votes, filled, folds, kappa, signs
-from widedeep.records import ROUNDING_ERROR, Outcome, Seat, outcome_of
+from widedeep.records import DECIMALS, ROUNDING_ERROR, Outcome, Seat, outcome_of
 from widedeep.stats.differences import Call, Rivals, call
 from widedeep.stats.intervals import Estimate, Floats, Resamples, Scale
 from widedeep.stats.ratings import closeness
@@ -128,7 +128,7 @@ def best_single(votes: Votes) -> Seat:
         return float(np.nan_to_num(kappa(verdicts, labelled.labels)) * np.mean(~np.isnan(verdicts)))
 
     # Rounded, so that the first of equals wins on every processor.
-    return max(votes.seats, key=lambda seat: round(merit(seat), 9))
+    return max(votes.seats, key=lambda seat: round(merit(seat), DECIMALS))
 
 
 class _Offer(NamedTuple):

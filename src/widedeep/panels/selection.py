@@ -12,7 +12,7 @@ from widedeep.panels.costs import Costs
 from widedeep.panels.fitted_panel import FittedPanel, WeightedSum
 from widedeep.panels.fitting import fit, regret_against, with_stopping
 from widedeep.panels.vote_matrix import Indices, Votes, filled, kappa
-from widedeep.records import ROUNDING_ERROR, Seat
+from widedeep.records import DECIMALS, ROUNDING_ERROR, Seat
 from widedeep.stats.intervals import Floats, standard_error
 
 COLD_START = 64
@@ -88,7 +88,7 @@ def _adaptive_panel(votes: Votes, members: list[Seat], family: str, costs: Costs
     model = fit(votes, members, family).model
     if isinstance(model, WeightedSum) and not model.products:
         spoken = np.abs(filled(votes.margins_for(members))).mean(axis=0)
-        sway = dict(zip(members, (np.abs(model.weights) * spoken).round(9), strict=True))
+        sway = dict(zip(members, (np.abs(model.weights) * spoken).round(DECIMALS), strict=True))
         members = sorted(members, key=lambda seat: -sway[seat] / _price(seat, costs))
     # A layer is asked only after those before it.
     members = sorted(members, key=lambda seat: seat.layer)

@@ -61,7 +61,7 @@ def _on_one_set(cells: Sequence[Cell], experiment: str) -> Iterator[Row]:
     factors = {cell.path.name: factors_of(cell) for cell in cells}
     folders = {cell.path.name: RunFolder(cell.path) for cell in cells}
     runs = {name: Source(name, items, [], run.verdicts(), run) for name, run in folders.items()}
-    any_run = next(iter(runs.values()))
+    any_run = next(iter(runs.values()))  # Lends its kind of verdict, which items alone lack.
     runs[Longer.name] = replace(any_run, name=Longer.name, verdicts=by_length(items))
     wanted = [(name, *found) for name in factors for found in _baselines(name, factors)]
     wanted += [(name, Longer.name, Longer.name) for name in factors]

@@ -25,6 +25,7 @@ from widedeep.panels.vote_matrix import (
     shuffled_places,
     squared_errors,
 )
+from widedeep.records import DECIMALS
 from widedeep.research.studies.synthetic import STRUCTURES, synthetic_votes
 from widedeep.runs.sources import source_hash
 from widedeep.stats.intervals import Floats, known
@@ -212,7 +213,7 @@ class RegimeMapStudy(PanelStudy):
                 checked, tested = validation.members(order[:size]), test.members(order[:size])
                 for family in families_for(size):
                     model, cell = FAMILIES[family].fit(spent), (labels, size, family)
-                    errors[cell] = round(_mse(model, checked), 9)
+                    errors[cell] = round(_mse(model, checked), DECIMALS)
                     figures[cell] = _figures(model, tested)
             chosen = min(errors, key=errors.__getitem__)
             yield from ((cell, {**own, "chosen": cell == chosen}) for cell, own in figures.items())
