@@ -324,7 +324,7 @@ say whether they are more often right.
 - *One small model.* A network can only combine what its neurons see. Our intervals bound what it
   does for #study.model with these prompts, and say nothing of a larger model. Token probabilities
   also give a later layer its peers' numbers without their reasons, which only the written part has.
-  The replies were computed in bfloat16, float32 or, for most written reviews, 16-bit integers, which
+  The replies were computed in bfloat16, float32 or, for about a quarter of the written reviews, 16-bit integers, which
   round differently.
 - *WideDeep's own figures are not reproduced.* Its judge is retired, its outputs cannot be obtained,
   and its Chinese set was not released. Its values here come from a text conversion of the paper,
