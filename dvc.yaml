@@ -3,7 +3,7 @@
 vars:
   - track: widedeep paper --track-only replay=true cache_dir=cache tracker=none
   # How many pairs of each part of the study are in cache/: see docs/study.md.
-  - judged: {english: 300, chinese: 100, written: 10}
+  - judged: {english: 300, chinese: 100, written: 100}
 
 stages:
   recorded_width:
