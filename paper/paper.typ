@@ -35,7 +35,9 @@
     #english.roles.shows, and averaging in place of voting #english.mean.shows. The widest network's kappa of #english.whole.kappa is
     #english.whole.relation a single judge's #english.whole.baseline, and #english.longer.relation
     the longer response's #english.longer_kappa. In Chinese, the network's #chinese.longer.kappa is
-    #chinese.longer.relation the longer response's #chinese.longer_kappa. Among judges that other papers recorded, the
+    #chinese.longer.relation the longer response's #chinese.longer_kappa. With written
+    reviews and equal calls, the network's #written.sampling.kappa is #written.sampling.relation plain
+    sampling's #written.sampling.baseline. Among judges that other papers recorded, the
     average of #width.prd.judges on PRD has kappa #width.prd.mean.kappa. That is
     #width.prd.against_best.relation #width.prd.best_judge's #width.prd.best_kappa alone, and
     #width.prd.mean.against_longer.relation the longer response's #width.prd.longer. Calibrating a
@@ -144,9 +146,11 @@ Chinese, the main network's is #chinese.longer.relation the longer response's #c
 (#chinese.longer.by).
 
 *Equal spend.* With written reviews, a $2 times 2$ network with fixed roles makes as many calls as
-four samples of one judge. Its kappa is #written.sampling.relation theirs, with a difference of
-#written.sampling.by. It takes #written.sampling.tokens their tokens and #written.sampling.time
-their time, as its second layer quotes the first.
+four samples of one judge. Its kappa of #written.sampling.kappa is #written.sampling.relation their
+#written.sampling.baseline, with a difference of #written.sampling.by, and the longer response has
+#written.longer_kappa. It takes #written.sampling.tokens their tokens and #written.sampling.time
+their time, as its second layer quotes the first. The network votes and the samples are averaged, so
+this compares two whole methods, and does not separate the layers and roles from the aggregation.
 
 == Beside the published tables
 
