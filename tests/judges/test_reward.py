@@ -27,6 +27,18 @@ def test_scores_are_cached_and_replayed_on_a_panel(tmp_path):
     assert [review.judge for review in panel.reviews[:2]] == [RANKER, "longer"]
 
 
+def test_scores_that_bfloat16_would_round_together_are_no_tie(tmp_path):
+    import transformers
+
+    folder = checkpoint_folder(RANKER, None)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    model.classifier.bias.data.fill_(2**16)  # Here bfloat16 moves in steps of 256 or more.
+    for part in (model, transformers.AutoTokenizer.from_pretrained(folder)):
+        part.save_pretrained(tmp_path / "model")
+    result = evaluate(PAIRS, Reward(str(tmp_path / "model")), cache_dir=tmp_path)
+    assert outcomes(result) == ["a", "b"]
+
+
 def test_a_long_text_is_cut_only_if_asked(tmp_path):
     result = evaluate([TOO_LONG], Reward(RANKER, truncate=True), cache_dir=tmp_path)
     assert outcomes(result) == ["a"]

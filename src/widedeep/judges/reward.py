@@ -66,7 +66,7 @@ class _Classifier(Backend):
 class _LoadedClassifier:
     def __init__(self, settings: Reward) -> None:
         # Our module first: it says what to install if transformers is missing.
-        from widedeep.models.pytorch.loading import load  # isort: skip
+        from widedeep.models.pytorch.loading import load, score_in_float32  # isort: skip
         from transformers import AutoModelForSequenceClassification
 
         self._truncate = settings.truncate
@@ -80,6 +80,7 @@ class _LoadedClassifier:
             and config.num_labels == 1,
             f"{settings.model} is not a sequence-classification model with one output.",
         )
+        score_in_float32(self._model)
         positions = getattr(config, "max_position_embeddings", math.inf)
         self._limit = min(self._tokenizer.model_max_length, positions)
 

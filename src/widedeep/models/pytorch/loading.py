@@ -47,6 +47,17 @@ def load(
     return model, tokenizer
 
 
+def score_in_float32(classifier: nn.Module) -> None:
+    """In bfloat16, the last layer would round two close scores into a tie."""
+    *_, head = (module for module in classifier.modules() if isinstance(module, nn.Linear))
+    head.forward = partial(_float32_linear, head)
+
+
+def _float32_linear(layer: nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
+    outputs = nn.functional.linear(inputs.float(), layer.weight.float())
+    return outputs if layer.bias is None else outputs + layer.bias
+
+
 def _compute_in_float32(model: nn.Module) -> None:
     """Without bfloat16 instructions, that is seven times as fast. The matrices stay as they are."""
     for module in model.modules():
