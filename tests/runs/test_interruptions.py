@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 
 from support.endpoint import biased_judge
 from support.pairs import pairs_file
+from widedeep.runs.folder import RunFolder
 
 PAIRS, IN_FLIGHT = 16, 4
 CALLS = PAIRS * 8
@@ -77,3 +80,20 @@ def test_two_runs_on_one_cache_pay_once(start, endpoint):
     results = [finish(process) for process in [start(), start()]]
     assert len(endpoint.calls) == CALLS
     assert [result["accuracy"] for result in results] == [1, 1]
+
+
+@pytest.mark.parametrize("opened", [RunFolder, RunFolder.open])
+def test_a_run_is_read_whole_while_another_replaces_it(tmp_path, monkeypatch, opened):
+    folder, replace, reads = tmp_path / "run", Path.replace, []
+    RunFolder.write(folder, config={}, metrics={"calls": 1})
+
+    def replace_beside_a_reader(file, target):
+        if target.parent == folder:
+            reads.append(readers.submit(lambda: opened(folder).metrics["calls"]))
+            wait(reads, timeout=0.05)
+        return replace(file, target)
+
+    monkeypatch.setattr(Path, "replace", replace_beside_a_reader)
+    with ThreadPoolExecutor() as readers:
+        RunFolder.write(folder, config={}, metrics={"calls": 2})
+    assert {read.result() for read in reads} == {2}

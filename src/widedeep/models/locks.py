@@ -4,7 +4,11 @@ Windows has no `fcntl`. There, runs that share a cache stay safe but may both pa
 """
 
 import errno
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 if sys.platform == "win32":
 
@@ -22,7 +26,6 @@ if sys.platform == "win32":
 
 else:
     import fcntl
-    from contextlib import suppress
 
     def lock_byte(descriptor: int, position: int) -> bool:
         """Take the lock unless another process has it. A disk without locks always grants it."""
@@ -47,3 +50,14 @@ else:
             return True
         fcntl.flock(descriptor, fcntl.LOCK_UN)
         return False
+
+
+@contextmanager
+def holding_folder(folder: Path) -> Iterator[None]:
+    """Wait for a turn at a folder, and add no file to it. One that can't be opened has no lock."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+            stack.callback(os.close, descriptor)
+            hold_file(descriptor)
+        yield

@@ -14,6 +14,7 @@ import yaml
 
 from widedeep.errors import InputError, RunStopped, require
 from widedeep.files import draft_of, json_line, write_text
+from widedeep.models.locks import holding_folder
 from widedeep.records import AnyItem, Item, Kind, Pair, Review, Turn, Usage, Verdict
 from widedeep.runs import integrity
 from widedeep.runs.metrics import kind_of
@@ -54,7 +55,8 @@ class RunFolder:
     @classmethod
     def open(cls, path: str | Path) -> Self:
         folder = cls(Path(path))
-        finished = (folder.path / METRICS).is_file()
+        with holding_folder(folder.path):
+            finished = (folder.path / METRICS).is_file()
         require(finished, f"{path} is not a finished run: it has no {METRICS}.")
         _ = folder.metrics  # Reading them checks them.
         return folder
@@ -70,11 +72,13 @@ class RunFolder:
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        metrics = self._document(METRICS)
-        ours = "format" in metrics
-        require(ours, f"{self.path} is not a run folder: its {METRICS} is of another kind.")
-        self._require_known_format(metrics)
-        if written := self._checksums.get(METRICS):
+        with holding_folder(self.path):  # Another process may be writing the same run.
+            metrics = self._document(METRICS)
+            ours = "format" in metrics
+            require(ours, f"{self.path} is not a run folder: its {METRICS} is of another kind.")
+            self._require_known_format(metrics)
+            written = self._checksums.get(METRICS)
+        if written:
             self._require_intact(integrity.metrics_checksum(metrics) == written, METRICS)
         return metrics
 
@@ -198,9 +202,10 @@ class RunFolder:
                 if file.name in self._checksums and not (draft / file.name).exists():
                     file.unlink()
         # metrics.json marks a folder as finished, so it leaves first and returns last.
-        (self.path / METRICS).unlink(missing_ok=True)
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == METRICS):
-            file.replace(self.path / file.name)
+        with holding_folder(self.path):
+            (self.path / METRICS).unlink(missing_ok=True)
+            for file in sorted(draft.iterdir(), key=lambda file: file.name == METRICS):
+                file.replace(self.path / file.name)
 
     @cached_property
     def _checksums(self) -> dict[str, str]:
