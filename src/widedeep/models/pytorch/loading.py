@@ -50,12 +50,7 @@ def load(
 def score_in_float32(classifier: nn.Module) -> None:
     """In bfloat16, the last layer would round two close scores into a tie."""
     *_, head = (module for module in classifier.modules() if isinstance(module, nn.Linear))
-    head.forward = partial(_float32_linear, head)
-
-
-def _float32_linear(layer: nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
-    outputs = nn.functional.linear(inputs.float(), layer.weight.float())
-    return outputs if layer.bias is None else outputs + layer.bias
+    head.forward = partial(_widened_linear, head, few_rows=0)
 
 
 def _compute_in_float32(model: nn.Module) -> None:
@@ -68,8 +63,10 @@ def _compute_in_float32(model: nn.Module) -> None:
                 setattr(module, name, nn.Parameter(weight.float(), requires_grad=False))
 
 
-def _widened_linear(layer: nn.Linear, inputs: torch.Tensor) -> torch.Tensor:
-    if inputs.numel() <= _FEW_ROWS * layer.in_features:
+def _widened_linear(
+    layer: nn.Linear, inputs: torch.Tensor, few_rows: int = _FEW_ROWS
+) -> torch.Tensor:
+    if inputs.numel() <= few_rows * layer.in_features:
         outputs = nn.functional.linear(inputs.bfloat16(), layer.weight).float()
     else:
         blocks = layer.weight.split(_BLOCK // layer.in_features)
