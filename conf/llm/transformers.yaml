@@ -2,6 +2,7 @@
 _target_: widedeep.TransformersModel
 model: HuggingFaceTB/SmolLM3-3B  # or a model folder
 revision: null
+quantization: null  # int8: 8-bit products, which are several times as fast on a CPU
 context: 8192  # tokens for each request; memory is kept for four times as many
 max_tokens: 400
 extra: {}  # chat_template_kwargs, top_k or top_p

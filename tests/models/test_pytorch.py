@@ -15,7 +15,7 @@ from widedeep.models.messages import Message, Request
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from widedeep.models.pytorch import loading, prefix_tree  # noqa: E402
+from widedeep.models.pytorch import widening  # noqa: E402
 from widedeep.models.pytorch.prefix_tree import OneAtATime, PrefixTree  # noqa: E402
 
 SIZES = {"vocab_size": 8, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
@@ -53,14 +53,13 @@ def ask(folder, *texts, **settings):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @torch.inference_mode()
-def test_shared_and_evicted_prefixes_give_the_models_own_logits(architecture, monkeypatch):
-    monkeypatch.setattr(prefix_tree, "TOKENS_PER_PASS", 7)
+def test_shared_and_evicted_prefixes_give_the_models_own_logits(architecture):
     kind, settings = ARCHITECTURES[architecture]
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(architecture, **settings)
     model = transformers.AutoModelForCausalLM.from_config(config).eval()
     assert PrefixTree.suits(model) == (kind is PrefixTree)
-    reader = PrefixTree(deepcopy(model), 24) if kind is PrefixTree else OneAtATime(model)
+    reader = PrefixTree(deepcopy(model), 24, 7) if kind is PrefixTree else OneAtATime(model)
     draw = random.Random(0)
     waiting = [draw.choices([1, 2], k=draw.randint(1, 12)) for _ in range(20)]
     waiting += [[1] * length for length in range(3, 9)]
@@ -77,7 +76,7 @@ def test_probabilities_are_the_checkpoints_with_and_without_bfloat16_instruction
     tmp_path, monkeypatch, features
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    monkeypatch.setattr(loading, "_BLOCK", 1000)
+    monkeypatch.setattr(widening, "_BLOCK", 1000)
     weights = write_checkpoint(tmp_path)
     start, end = 257, 258
     tokens = [start, *b"user\nWhich?", end, start, *b"assistant\n"]

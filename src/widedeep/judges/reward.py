@@ -66,7 +66,8 @@ class _Classifier(Backend):
 class _LoadedClassifier:
     def __init__(self, settings: Reward) -> None:
         # Our module first: it says what to install if transformers is missing.
-        from widedeep.models.pytorch.loading import load, score_in_float32  # isort: skip
+        from widedeep.models.pytorch.loading import load  # isort: skip
+        from widedeep.models.pytorch.widening import score_in_float32  # isort: skip
         from transformers import AutoModelForSequenceClassification
 
         self._truncate = settings.truncate

@@ -59,6 +59,11 @@ class Backend(ABC):
     async def connect(self) -> Connection:
         """Called at the first cache miss, so a replay needs neither the model nor its libraries."""
 
+    @property
+    def items_at_once(self) -> int:
+        """Enough to keep every slot busy, and few enough that an item's prefix is still cached."""
+        return self.concurrency
+
     def redact(self, text: str) -> str:
         """The text without this backend's secrets."""
         return text

@@ -30,8 +30,7 @@ def in_batches(llm: Backend) -> bool:
 
 
 def items_at_once(models: Iterable[Backend], items: int) -> int:
-    """Enough to keep every slot busy, and few enough that an item's prefix is still cached."""
-    return max((items if in_batches(llm) else llm.concurrency for llm in models), default=1)
+    return max((items if in_batches(llm) else llm.items_at_once for llm in models), default=1)
 
 
 class Client:

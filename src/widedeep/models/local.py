@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from widedeep.errors import require
 from widedeep.models.backend import Backend, Connection
@@ -57,10 +57,17 @@ class LocalModel(_OnThisMachine):
 class TransformersModel(_OnThisMachine):
     """A Hugging Face chat model that PyTorch runs in bfloat16, on a GPU if there is one."""
 
-    concurrency: int = field(default=32, compare=False, kw_only=True)
+    _: KW_ONLY
+    quantization: Literal["int8"] | None = None
+    """With "int8", it runs on the CPU with 8-bit matrix products."""
+    concurrency: int = field(default=32, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(
+            self.quantization in ("int8", None),
+            f"quantization must be int8 or null for this backend, not {self.quantization!r}.",
+        )
         require(
             set(self.extra) <= set(_TRANSFORMERS_EXTRAS),
             f"extra can set only {', '.join(_TRANSFORMERS_EXTRAS)} for this backend.",
@@ -68,7 +75,12 @@ class TransformersModel(_OnThisMachine):
 
     @property
     def served_by(self) -> str:
-        return f"transformers bfloat16 {self.revision or 'main'}"
+        return f"transformers {self.quantization or 'bfloat16'} {self.revision or 'main'}"
+
+    @property
+    def items_at_once(self) -> int:
+        """At 8 bits the engine remembers less, and needs no large batch to be fast."""
+        return max(1, self.concurrency // 3) if self.quantization else self.concurrency
 
     async def connect(self) -> Connection:
         from widedeep.models.pytorch.engine import Engine

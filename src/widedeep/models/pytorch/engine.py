@@ -20,8 +20,10 @@ from widedeep.models.pytorch.loading import load
 from widedeep.models.pytorch.prefix_tree import OneAtATime, PrefixTree, Reading
 from widedeep.records import OK
 
-CONTEXTS_REMEMBERED = 4
-"""Keys and values are kept for this many times `llm.context` tokens."""
+_CONTEXTS_REMEMBERED = {None: 4, "int8": 2}
+"""By quantization: keys and values are kept for this many times `llm.context` tokens."""
+_TOKENS_PER_PASS = {None: 512, "int8": 256}
+"""Enough for matrix products at full speed. Beyond that, fresh memory costs more than it saves."""
 _GATHERING_SECONDS = 0.02
 # Some chat templates state today's date, which would change a reply from one day to the next.
 _TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
@@ -49,7 +51,9 @@ class _Job:
 class Engine:
     def __init__(self, llm: TransformersModel) -> None:
         self._llm = llm
-        model, self._tokenizer = load(AutoModelForCausalLM, llm.model, llm.revision, llm.threads)
+        model, self._tokenizer = load(
+            AutoModelForCausalLM, llm.model, llm.revision, llm.threads, llm.quantization == "int8"
+        )
         require(self._tokenizer.chat_template, f"{llm.model} is no chat model: it has no template.")
         self._template = _TODAY.sub(
             lambda call: repr(_FIXED_DAY.strftime(call[2])), self._tokenizer.get_chat_template()
@@ -59,8 +63,9 @@ class Engine:
         positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self._context = min(llm.context, positions or llm.context)
         shares = PrefixTree.suits(model)
-        capacity = CONTEXTS_REMEMBERED * self._context
-        self._reader = PrefixTree(model, capacity) if shares else OneAtATime(model)
+        capacity = _CONTEXTS_REMEMBERED[llm.quantization] * self._context
+        tokens_per_pass = _TOKENS_PER_PASS[llm.quantization]
+        self._reader = PrefixTree(model, capacity, tokens_per_pass) if shares else OneAtATime(model)
         self._jobs_at_once = None if shares else 1
         self._jobs: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None

@@ -14,8 +14,6 @@ import torch
 from transformers import AttentionInterface
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
-TOKENS_PER_PASS = 512
-"""Enough for matrix products at full speed."""
 _ROOT = -1
 _ATTENTION = "widedeep_prefix_tree"
 
@@ -37,10 +35,11 @@ class _Branch(NamedTuple):
 
 
 class PrefixTree:
-    def __init__(self, model: Any, capacity: int) -> None:
+    def __init__(self, model: Any, capacity: int, tokens_per_pass: int) -> None:
         model.set_attn_implementation(_ATTENTION)
         self._model = model
         self._capacity = capacity
+        self._pass_size = tokens_per_pass
         self._slots: OrderedDict[tuple[int, int], int] = OrderedDict()
         """By a token's parent slot and the token, the least recently used first."""
         self._pools: dict[tuple[int, str], torch.Tensor] = {}
@@ -64,7 +63,7 @@ class PrefixTree:
         in_use: set[int] = set()
         branches, ends = [], []
         for prompt in prompts:
-            if len(rows) == TOKENS_PER_PASS or len(in_use) + len(prompt) > self._capacity:
+            if len(rows) == self._pass_size or len(in_use) + len(prompt) > self._capacity:
                 break
             before = len(rows)
             path = self._extend(prompt, rows)
@@ -99,7 +98,7 @@ class PrefixTree:
             slot = self._slots.get(node)
             # Logits are not kept, so a prompt's last token is computed even if it is known.
             unread = slot is None or (position == len(prompt) - 1 and slot not in rows)
-            if unread and len(rows) == TOKENS_PER_PASS:
+            if unread and len(rows) == self._pass_size:
                 break
             if slot is None:
                 slot = self._slots[node] = self._free_slot()
