@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from widedeep.judges.debate import Debate
     from widedeep.judges.grade import Grade
     from widedeep.judges.longer import Longer
+    from widedeep.judges.overlap import Overlap
     from widedeep.judges.panel import Panel
     from widedeep.judges.reward import Reward
     from widedeep.judges.scorer import Scorer
@@ -53,6 +54,7 @@ __all__ = [
     "Mean",
     "Message",
     "Model",
+    "Overlap",
     "Pair",
     "Panel",
     "Remedy",
@@ -95,6 +97,7 @@ _HOMES = {
     "judges.debate": ("Debate",),
     "judges.grade": ("Grade",),
     "judges.longer": ("Longer",),
+    "judges.overlap": ("Overlap",),
     "judges.panel": ("Panel",),
     "judges.reward": ("Reward",),
     "judges.scorer": ("Scorer",),
