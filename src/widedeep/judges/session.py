@@ -110,9 +110,12 @@ class Session:
         """The answer, and the replies that it took by their keys."""
         replies: dict[str, Reply] = {}
         while True:
-            attempt = reminded(request, reader.reminder, len(replies))
+            asked = reminded(request, reader.reminder, len(replies))
+            attempt = asked.unrepeated()
             key = llm.key(attempt)
-            reply = self._client.cached(llm, attempt, key, recent)
+            # Older caches hold a reply for each repeat, and later prompts quote its last digits.
+            reply = None if attempt is asked else self._cached(llm, asked, recent)
+            reply = reply or self._client.cached(llm, attempt, key, recent)
             if reply is None and (guessed := self._guess(llm, attempt, key, reader)):
                 return guessed, replies
             reply = replies[key] = reply or await self._client.fetch(llm, attempt, key, self._meter)
@@ -123,6 +126,9 @@ class Session:
             except Unreadable as error:
                 if not reader.reminder or len(replies) == MOST_ATTEMPTS:
                     return Answer(None, error.reason, reply.text), replies
+
+    def _cached(self, llm: Backend, request: Request, recent: bool) -> Reply | None:
+        return self._client.cached(llm, request, llm.key(request), recent)
 
     async def lead_then_follow(
         self, llm: Backend, jobs: Sequence[Callable[[], Awaitable[T]]]

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from widedeep.records import OK
 
@@ -29,13 +29,23 @@ class Request:
     top_logprobs: int | None = None
     seed: int = 0
     sample: tuple[int, ...] = ()
-    """Tells apart requests that are otherwise the same, so that each is drawn afresh."""
+    """Tells apart requests that are otherwise the same, so that each is drawn afresh.
+
+    The last number counts repeats. At temperature 0 these are one call.
+    """
     attempt: int = 0
     shared_prefix: int = 0
     """How many characters of the last message other requests begin with too."""
 
     def __post_init__(self) -> None:
         keep_plain(self, ("temperature", "max_tokens", "seed"))
+
+    def unrepeated(self) -> Self:
+        """The request that is sent for this one: without sampling, the first of its repeats."""
+        if self.temperature or not (self.sample and self.sample[-1]):
+            return self
+        *series, _ = self.sample
+        return replace(self, sample=(*series, 0) if series else ())
 
     def size(self) -> int:
         """The prompt's length in UTF-8 bytes."""

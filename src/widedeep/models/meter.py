@@ -27,14 +27,13 @@ class Meter:
 
     def use(self, llm: Backend, key: str, reply: Reply) -> Usage:
         """Count a call together with what its reply tells of the model."""
-        usage = llm.usage(reply)
         if key not in self._needed:
-            self._needed[key] = usage
+            self._needed[key] = llm.usage(reply)
             if reply.notes:
                 self.notes.update(reply.notes)
             if reply.served_model:
                 self._served[llm.model, llm.served_by][llm.redact(reply.served_model)] += 1
-        return usage
+        return self._needed[key]
 
     def pay(self, cost: float | None) -> None:
         self.spent_usd = None if cost is None or self.spent_usd is None else self.spent_usd + cost

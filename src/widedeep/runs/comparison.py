@@ -268,9 +268,15 @@ def _outline(source: Source | Judged) -> Outline:
         items,
         source.verdicts,
         {review.model for review in source.reviews if review.model},
-        {p.id: Usage.total(r.usage for r in reviews[p.id]).cost_usd for p in items},
+        {p.id: _cost_of(reviews[p.id]) for p in items},
         run.metrics.get("cost_usd") if run else None,
     )
+
+
+def _cost_of(reviews: Sequence[Review]) -> float | None:
+    """Seats that shared a call have the same usage, down to its time, and it is counted once."""
+    calls = {r.usage if r.usage.model_seconds else at: r.usage for at, r in enumerate(reviews)}
+    return Usage.total(calls.values()).cost_usd
 
 
 def _plain_figure(kind: Kind) -> str:
