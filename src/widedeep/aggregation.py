@@ -69,6 +69,15 @@ def prepared(aggregator: Aggregator, judge: object, items: Sequence[AnyItem]) ->
     return aggregator.prepare(judge, items) if isinstance(aggregator, Prepares) else aggregator
 
 
+def lead_of(
+    aggregator: Aggregator, reviews: Sequence[Review], verdict: Outcome, confidence: float | None
+) -> float:
+    """How far response a is ahead, from -1 to 1, before that is cut down to a verdict."""
+    if isinstance(aggregator, _Tally) and (lead := aggregator.lead(reviews)) is not None:
+        return lead
+    return SIGN[verdict] * (1 if confidence is None else confidence)
+
+
 def scale_of(judge: object) -> GradeScale | None:
     """None for a judge, such as a reward model, whose grades have no fixed range."""
     return getattr(judge, "scale", None)
@@ -99,14 +108,17 @@ class _Tally(ABC):
         return ballot(reviews)
 
     def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        seats = by_seat(reviews)
-        counted = self._counted(list(seats))
-        ballots = [cast for seat in counted if (cast := self._ballot(seats[seat]))]
-        if not self._quorate(len(ballots), len(counted)):
+        ballots, seats = self._ballots(reviews)
+        if not self._quorate(len(ballots), seats):
             return Verdict(pair_id, None, TOO_FEW_REVIEWS)
         winner = self._winner(ballots)
         agreeing = sum(cast.vote == winner for cast in ballots)
         return Verdict(pair_id, winner, confidence=agreeing / len(ballots))
+
+    def lead(self, reviews: Sequence[Review]) -> float | None:
+        """The mean margin of the ballots."""
+        ballots, _ = self._ballots(reviews)
+        return fmean(cast.margin for cast in ballots) if ballots else None
 
     def next_wave(
         self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
@@ -132,6 +144,12 @@ class _Tally(ABC):
         own = [review for review in reviews if review.seat in counted]
         graded = [review for review in own if review.ok and review.grade is not None]
         return graded if self._quorate(len(graded), len(own)) else []
+
+    def _ballots(self, reviews: Sequence[Review]) -> tuple[list[Ballot], int]:
+        """Those cast in the chosen layers, and how many seats these have."""
+        seats = by_seat(reviews)
+        counted = self._counted(list(seats))
+        return [cast for seat in counted if (cast := self._ballot(seats[seat]))], len(counted)
 
     def _is_settled(self, ballots: list[Ballot], remaining: int) -> bool:
         winner = self._winner(ballots)

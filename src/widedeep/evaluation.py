@@ -20,6 +20,7 @@ from widedeep.judges.session import Session, together
 from widedeep.models.budget import Budget
 from widedeep.models.client import DEFAULT_CACHE_DIR, Client, items_at_once
 from widedeep.records import SCALES, AnyItem, Item, Kind, Pair, Review, Verdict, kind_for
+from widedeep.runs.diagnosis import diagnose
 from widedeep.runs.fingerprint import (
     config_of,
     describe,
@@ -88,8 +89,12 @@ class Job:
     def quality(self, reviews: Sequence[Review], verdicts: Sequence[Verdict]) -> dict[str, Any]:
         items: Sequence[Any] = self.pairs
         if self.kind == "pairs":
-            return quality(items, reviews, verdicts, self.seed)
-        return item_quality(self.kind, items, reviews, verdicts, self.seed)
+            figures = quality(items, reviews, verdicts, self.aggregator, self.seed)
+        else:
+            figures = item_quality(self.kind, items, reviews, verdicts, self.seed)
+        network = getattr(self.judge, "by", None) or self.judge
+        generates_roles = getattr(network, "roles", None) == "generated"
+        return figures | {"diagnosis": diagnose(items, reviews, verdicts, generates_roles)}
 
     def _check_grading(self, items: Sequence[Item]) -> None:
         require(

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import product
 
 from support.pairs import made_up
-from widedeep import evaluate
+from widedeep import Vote, evaluate
 from widedeep.records import ORDERS, Item, Review, Usage, Verdict
 from widedeep.runs.folder import RunFolder
 from widedeep.runs.metrics import quality
@@ -36,7 +36,11 @@ def write_run(path, pairs, said=None, *, usd=1.0, data="file", text=None, metric
     return RunFolder.write(
         path,
         config={"data": {"name": data}, "judge": judge, "aggregation": {"_target_": "x.Vote"}},
-        metrics=about | quality(pairs, reviews, verdicts, 0) | spent | notes | dict(metrics),
+        metrics=about
+        | quality(pairs, reviews, verdicts, Vote(), 0)
+        | spent
+        | notes
+        | dict(metrics),
         pairs=pairs,
         reviews=reviews,
         verdicts=verdicts,

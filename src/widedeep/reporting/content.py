@@ -22,7 +22,7 @@ from widedeep.runs.metrics import metric
 from widedeep.runs.sources import is_fitted
 from widedeep.runs.summary import doubts, remarks
 from widedeep.stats.formats import count, counted, dollars, listed, number, with_interval
-from widedeep.sweeps.answer import Answer, answer, evidence, finding, headline, outcome
+from widedeep.sweeps.answer import Answer, answer, diagnosis, evidence, finding, headline, outcome
 from widedeep.sweeps.run_set import RunSet
 
 _SIZE = (4.7, 3.0)
@@ -66,9 +66,10 @@ class DataSection:
     """Each with the runs that it befell."""
 
     @classmethod
-    def of(cls, data: RunsOnData) -> Self:
+    def of(cls, data: RunsOnData, quotes_items: bool) -> Self:
         featured, *others = data.runs
-        usages = sorted(_role_usage(data), key=lambda usage: not usage.generated)
+        usages = [usage for usage in _role_usage(data) if quotes_items or not usage.generated]
+        usages.sort(key=lambda usage: not usage.generated)
         return cls(
             data,
             " ".join([*_without_labels(data), finding(data.answer)]),
@@ -107,10 +108,13 @@ class Content:
     studies: list[TextTable]
 
     @classmethod
-    def of(cls, runs: RunSet) -> Self:
+    def of(cls, runs: RunSet, quotes_items: bool = True) -> Self:
+        """Generated roles are about the item in hand, and so are shown only with `quotes_items`."""
         try:
             table, found = runs_table(runs.folders), answer(runs)
-            sections = [DataSection.of(data) for data in runs_by_data(runs, found, table)]
+            sections = [
+                DataSection.of(data, quotes_items) for data in runs_by_data(runs, found, table)
+            ]
             return cls(runs, found, sections, list(_studies(runs)))
         except KeyError as error:
             raise InputError(f"A metrics.json lacks {error}. Repeat the run.") from None
@@ -139,6 +143,7 @@ class Content:
             for what, table in self.unfinished.items()
         ]
         found += self.answer.remarks()
+        found += [sentence for own in self.answer.sets for sentence in diagnosis(own)]
         # The answer has warned of a small sample, once for each data set.
         found += [doubt for own in named for doubt in doubts({**own.run.metrics, "scored": 0})]
         if any(is_fitted(own.run) for own in named):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from widedeep.judges.roles import read_role
+from widedeep.judges.roles import name_in
 from widedeep.records import Outcome, Pair, Review, ballot, by_pair, by_seat
 from widedeep.stats.agreement import agreement
 from widedeep.stats.intervals import Estimate
@@ -42,9 +42,9 @@ def role_agreement(pairs: Sequence[Pair], reviews: Iterable[Review]) -> list[Rol
 
 def _votes(reviews: Sequence[Review]) -> Iterator[tuple[str, Outcome | None]]:
     for both_orders in by_seat(reviews).values():
-        if role := read_role(both_orders[0].role or ""):
+        if role := both_orders[0].role:
             cast = ballot(both_orders)
-            yield role.name, cast.vote if cast else None
+            yield name_in(role), cast.vote if cast else None
 
 
 def _measured(task: str, role: str, size: int, votes: dict[Pair, Outcome | None]) -> RoleAgreement:

@@ -165,6 +165,8 @@ def _standing(data: RunsOnData, own: NamedRun, place: str) -> dict[str, Any]:
     row: dict[str, Any] = {"run": own.name}
     if data.table["scored"].any():
         row[data.answer.measure] = _estimate(own.standing.kappa)
+        if metrics.get("auc") is not None:
+            row["AUC"] = _figure(metrics, "auc")
         if len(data.runs) > 1:
             row["standing"] = place
     elif own.kind == "pairs":

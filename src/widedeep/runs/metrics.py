@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NotRequired, TypedDict, cast
 
+from widedeep.aggregation import Aggregator, lead_of
 from widedeep.data.sets.reading import has_texts
 from widedeep.judges.longer import longer_response
 from widedeep.models.meter import Meter
 from widedeep.records import GradeScale, Kind, Outcome, Pair, Review, Verdict, by_pair, by_seat
+from widedeep.runs.diagnosis.findings import Finding
 from widedeep.stats.agreement import accuracy, agreement, confusion, kappa, macro_f1
+from widedeep.stats.auc import auc
 from widedeep.stats.intervals import Floats, known
 
 OF_THIS_EXECUTION = ("spent_usd", "seconds", "cached_calls", "unanswered_requests")
@@ -61,6 +64,9 @@ class Metrics(TypedDict):
     kappa: float | None
     kappa_low: float | None
     kappa_high: float | None
+    auc: NotRequired[float | None]
+    auc_low: NotRequired[float | None]
+    auc_high: NotRequired[float | None]
     accuracy_worst: float | None
     accuracy_best: float | None
     longer_accuracy: float | None
@@ -73,6 +79,7 @@ class Metrics(TypedDict):
     reviews: int
     failed_reviews: dict[str, int]
     failed_pairs: dict[str, int]
+    diagnosis: NotRequired[list[Finding]]
 
     calls: int
     prompt_tokens: int | None
@@ -128,7 +135,11 @@ def noun_of(kind: Kind) -> str:
 
 
 def quality(
-    pairs: Sequence[Pair], reviews: Sequence[Review], verdicts: Sequence[Verdict], seed: int
+    pairs: Sequence[Pair],
+    reviews: Sequence[Review],
+    verdicts: Sequence[Verdict],
+    aggregator: Aggregator,
+    seed: int,
 ) -> dict[str, Any]:
     """Coverage, agreement with the labels and consistency."""
     scored = _scored(pairs, verdicts)
@@ -144,6 +155,7 @@ def quality(
         **label_counts(pairs, verdicts),
         "questions": len(set(clusters)),
         **agreement(labels, said, clusters, seed),
+        **auc(labels, scored_leads(pairs, reviews, verdicts, aggregator), clusters, seed),
         "accuracy_worst": correct / labelled if labelled else None,
         "accuracy_best": (correct + labelled - len(scored)) / labelled if labelled else None,
         "longer_accuracy": longer["accuracy"] if measurable else None,
@@ -152,6 +164,21 @@ def quality(
         "by_task": _breakdown(pairs, scored, lambda pair: pair.task),
         **review_counts(reviews),
     }
+
+
+def scored_leads(
+    pairs: Sequence[Pair],
+    reviews: Sequence[Review],
+    verdicts: Sequence[Verdict],
+    aggregator: Aggregator,
+) -> list[float]:
+    """Response a's lead on each pair that has both a label and a verdict."""
+    of_pair = by_pair(reviews)
+    return [
+        lead_of(aggregator, of_pair[pair.id], verdict.verdict, verdict.confidence)
+        for pair, verdict in zip(pairs, verdicts, strict=True)
+        if pair.label and verdict.verdict
+    ]
 
 
 def counts_of(reviews: Sequence[Review], verdicts: Sequence[Verdict]) -> dict[str, Any]:

@@ -90,6 +90,7 @@ class Summary(Printable):
             yield Table.of(metrics["rows"], metrics["study"])
         else:
             yield from _tables(cast(Metrics, metrics))
+            yield from (f"Diagnosis: {found['text']}" for found in metrics.get("diagnosis", ()))
         if self.run.path:
             yield f"Run folder: {self.run.path}"
 
@@ -146,6 +147,8 @@ def _judged(metrics: Mapping[str, Any]) -> str:
 
 
 def _against_labels(metrics: Mapping[str, Any]) -> Iterator[list[str]]:
+    if metrics.get("auc") is not None:
+        yield ["AUC, without people's ties", kappa_of(metrics, "auc")]
     if metrics["scored"] < metrics["labelled"] and "accuracy_worst" in metrics:
         worst, best = number(metrics["accuracy_worst"]), number(metrics["accuracy_best"])
         yield [f"Accuracy on all {noun_of(kind_of(metrics))}s", f"between {worst} and {best}"]

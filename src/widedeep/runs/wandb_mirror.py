@@ -33,6 +33,7 @@ _NOT_SUMMARY = (
     "tables",
     "judged_by",
     "changed_models",
+    "diagnosis",
 )
 
 
@@ -68,7 +69,7 @@ class WandB:
                 run.log({f"progress/{name}": value for name, value in point.items()})
             run.log(self._tables(folder))
             scalars = {k: v for k, v in folder.metrics.items() if k not in _NOT_SUMMARY}
-            run.summary.update(dict(flatten(scalars)))
+            run.summary.update(dict(flatten(scalars | _diagnosis(folder.metrics))))
             exit_code = 0
         finally:
             run.finish(exit_code)
@@ -139,7 +140,8 @@ class WandB:
             ]
             for part in ("source", "task", "criterion")
         }
-        tables |= {"rows": metrics.get("rows", []), **metrics.get("tables", {})}
+        tables |= {name: metrics.get(name, []) for name in ("rows", "diagnosis")}
+        tables |= metrics.get("tables", {})
         tables["confusion"] = [
             {"label": label} | {f"verdict_{o}": n for o, n in zip(OUTCOMES, counts, strict=True)}
             for label, counts in zip(OUTCOMES, metrics.get("confusion") or [], strict=False)
@@ -159,6 +161,11 @@ class WandB:
             return wandb.Table(columns=columns, data=data, allow_mixed_types=True)
 
         return {name: table(rows) for name, rows in tables.items() if rows}
+
+
+def _diagnosis(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """Each check's sentence, as a column of the runs table."""
+    return {f"diagnosis_{found['check']}": found["text"] for found in metrics.get("diagnosis", ())}
 
 
 def new_id(key: str) -> str:

@@ -32,12 +32,15 @@ class Estimate:
     high: float | None = None
 
     @classmethod
-    def of(cls, figure: Floats) -> Self:
-        """From a resampled figure. Resamples in which it is undefined are left out."""
+    def of(cls, figure: Floats, among: int = 1) -> Self:
+        """From a resampled figure. Resamples in which it is undefined are left out.
+
+        The intervals of `among` figures all hold at once 95% of the time (Bonferroni).
+        """
         value, resampled = known(figure[0]), figure[1:][np.isfinite(figure[1:])]
         if value is None or not resampled.size:
             return cls(value)
-        low, high = np.quantile(resampled, [TAIL, 1 - TAIL]).tolist()
+        low, high = np.quantile(resampled, [TAIL / among, 1 - TAIL / among]).tolist()
         return cls(value, min(low, value), max(high, value))
 
     @property

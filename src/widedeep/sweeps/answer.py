@@ -58,6 +58,7 @@ class Answer(Printable):
             yield from evidence(own)
             if own.recommended and own.recommended.command:
                 yield f"  {own.recommended.command}"
+            yield from diagnosis(own)
         if not self.sets:
             yield headline(self)
 
@@ -137,12 +138,25 @@ def warnings(own: SetAnswer) -> list[str]:
     return found
 
 
+def diagnosis(own: SetAnswer) -> list[str]:
+    """Each kind of finding once, from the recommended cell or else the highest that has it."""
+    cells = sorted(own.cells, key=lambda cell: cell != own.recommended)
+    sentences = []
+    for check in dict.fromkeys(found["check"] for cell in cells for found in cell.diagnosis):
+        first, *others = (c for c in cells if any(f["check"] == check for f in c.diagnosis))
+        more = f", and likewise {counted(len(others), 'other cell')}" if others else ""
+        texts = " ".join(found["text"] for found in first.diagnosis if found["check"] == check)
+        sentences.append(f"Diagnosis of {first.name} on {own.data}{more}: {texts}")
+    return sentences
+
+
 def outcome(unfinished: Entry) -> str:
     return "stopped by the budget" if unfinished.stopped else "failed"
 
 
 def cell_columns(own: SetAnswer) -> list[str]:
     figures = [FIGURES[own.kind][name] for name in BESIDE_KAPPA[own.kind]]
+    figures += ["AUC"] if _has_auc(own) else []
     return ["cell", "scored", own.measure, *figures, "calls", "model time", "cost", "standing"]
 
 
@@ -157,6 +171,7 @@ def cell_rows(own: SetAnswer) -> list[list[str]]:
             f"{cell.scored:,} of {own.labelled:,}",
             interval(cell.kappa),
             *map(number, cell.figures.values()),
+            *([number(cell.auc)] if _has_auc(own) else []),
             count(cell.calls),
             duration(cell.seconds),
             dollars(cell.cost_usd),
@@ -180,6 +195,10 @@ def effect_rows(own: SetAnswer) -> list[list[str]]:
         ]
         for effect in own.effects
     ]
+
+
+def _has_auc(own: SetAnswer) -> bool:
+    return any(cell.auc is not None for cell in own.cells)
 
 
 def _conclusion(own: SetAnswer) -> str:
@@ -221,7 +240,9 @@ def _shows(effect: Effect) -> str:
 
 def _expense(cell: Standing) -> str:
     work = counted(cell.calls, "call") if cell.calls else counted(cell.reviews, "review")
-    return f"{work} ({dollars(cell.cost_usd)})" if cell.cost_usd else work
+    if cell.cost_usd:
+        return f"{work} ({dollars(cell.cost_usd)})"
+    return f"{work} (the work of reading {cell.work:,} tokens)" if cell.work else work
 
 
 def _signed(change: float | None, written: Callable[[float | None], str]) -> str:
@@ -246,4 +267,4 @@ def _effect_as_json(effect: Effect) -> dict[str, Any]:
 def _set_as_json(own: SetAnswer) -> dict[str, Any]:
     figures = {name: value for name, value in asdict(own).items() if name != "effects"}
     words = {"finding": finding(own), "evidence": list(evidence(own)), "warnings": warnings(own)}
-    return figures | {"measure": own.measure} | words
+    return figures | {"measure": own.measure, "diagnosis": diagnosis(own)} | words

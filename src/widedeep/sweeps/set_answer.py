@@ -1,7 +1,7 @@
 """A sweep's answer on each data set: what each swept key does, and which cell to use."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 from math import inf
@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from widedeep.records import AnyItem, Kind, Verdict
+from widedeep.runs.diagnosis.findings import Finding
 from widedeep.runs.folder import RunFolder
 from widedeep.runs.metrics import kind_of, noun_of
 from widedeep.runs.naming import Settings, data_names, names, spelled
@@ -21,6 +22,9 @@ from widedeep.sweeps.run_set import RunSet
 
 SHARE_TO_COMPETE = 0.8
 """Of the most pairs that any cell scored. A cell with less may have kept the easy ones."""
+
+WRITTEN_TOKEN_WORK = 4
+"""Writing a token takes about as long as reading this many."""
 
 BESIDE_KAPPA: dict[Kind, tuple[str, ...]] = {
     "pairs": (),
@@ -53,6 +57,10 @@ class Standing:
     behind_best: Estimate = field(default_factory=Estimate)
     figures: dict[str, Any] = field(default_factory=dict)
     """The run's metrics that are shown beside its kappa."""
+    work: int | None = None
+    """The tokens read, and those written at `WRITTEN_TOKEN_WORK` each."""
+    auc: float | None = None
+    diagnosis: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -183,9 +191,18 @@ def _as_stored(cells: Sequence[_Cell], runs: RunSet) -> list[Standing]:
             run.metrics["cost_usd"],
             competes=run.metrics["scored"] >= enough,
             figures={own: run.metrics.get(own) for own in BESIDE_KAPPA[kind_of(run.metrics)]},
+            work=_work(run.metrics),
+            auc=run.metrics.get("auc"),
+            diagnosis=run.metrics.get("diagnosis", []),
         )
         for name, (_, run, command) in zip(_names(cells, runs), cells, strict=True)
     ]
+
+
+def _work(metrics: Mapping[str, Any]) -> int | None:
+    """Not the stored time: the first cell to run pays for the prefixes that the others reuse."""
+    read, written = metrics.get("prompt_tokens"), metrics.get("completion_tokens")
+    return None if read is None or written is None else read + WRITTEN_TOKEN_WORK * written
 
 
 def _names(cells: Sequence[_Cell], runs: RunSet) -> list[str]:
@@ -203,12 +220,14 @@ def _ranked(standings: Sequence[Standing]) -> list[Standing]:
 
 
 def _cheapest_first(standings: Sequence[Standing]) -> list[int]:
-    """By dollars if all are known, then by calls. Recorded judges make none, but have reviews."""
+    """By dollars, then by the model's work, each if all are known, and then by calls or reviews."""
     priced = all(own.cost_usd is not None for own in standings if own.competes)
+    metered = all(own.work is not None for own in standings if own.competes)
 
     def expense(at: int) -> tuple[float, ...]:
         own = standings[at]
-        return priced * (own.cost_usd or 0), own.calls, own.reviews, -_kappa(own)
+        dollars, work = priced * (own.cost_usd or 0), metered * (own.work or 0)
+        return dollars, work, own.calls, own.reviews, -_kappa(own)
 
     return sorted(range(len(standings)), key=expense)
 

@@ -1,0 +1,92 @@
+"""A run's reviews as arrays: a row for each thing judged, and a column for each seat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log1p
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widedeep.records import SIGN, AnyItem, Pair, Review, Seat, margin
+from widedeep.stats.intervals import Floats, cluster_codes
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """A row is a pair, a graded response, or a game between two responses. NaN is unknown."""
+
+    seats: list[Seat]
+    values: Floats
+    """By row, seat and order: response a's lead, or the grade."""
+    votes: Floats
+    """Likewise: 1 for a, -1 for b and 0 for a tie."""
+    scores: Floats
+    """By row, seat, order and side: the scores that were written."""
+    lengths: Floats
+    """By row: the log of a's length over b's, or of the one response's length."""
+    labels: Floats
+    """By row: what people said, where higher is better for a or for the one response."""
+    clusters: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, items: Sequence[AnyItem], reviews: Sequence[Review]) -> Self:
+        # The later rounds of a debate have votes alone, and are meant to converge.
+        heard = [r for r in reviews if r.ok and (r.layer <= 1 or r.scores or r.grade is not None)]
+        heard = [r for r in heard if r.vote or r.scores or r.grade is not None]
+        rows = [(review.pair_id, review.response, review.against) for review in heard]
+        seats, judged = [review.seat for review in heard], list(dict.fromkeys(rows))
+        table = np.full((len(judged), len(set(seats)), 2, 4), np.nan)
+        orders = np.array([review.order == "ba" for review in heard], dtype=np.intp)
+        figures = np.fromiter(map(_figures, heard), np.dtype((float, 4)), len(heard))
+        table[cluster_codes(rows), cluster_codes(seats), orders] = figures
+        item_of = {item.id: item for item in items}
+        facts = [_length_and_label(item_of[name], *responses) for name, *responses in judged]
+        lengths, labels = np.array(facts, dtype=float).reshape(-1, 2).T
+        clusters = cluster_codes([item_of[name].cluster for name, _, _ in judged])
+        values, votes, scores = table[..., 0], table[..., 1], table[..., 2:]
+        return cls(list(dict.fromkeys(seats)), values, votes, scores, lengths, labels, clusters)
+
+    @property
+    def by_seat(self) -> Floats:
+        """Each seat's opinion from its orders together. One that lost an order has none."""
+        is_asked = np.isfinite(self.values).any(axis=0)
+        return np.asarray(np.where(is_asked, self.values, 0).sum(axis=2) / is_asked.sum(axis=1))
+
+    @property
+    def layers(self) -> list[int]:
+        return sorted({seat.layer for seat in self.seats})
+
+    def in_layer(self, layer: int) -> Mask:
+        return np.array([seat.layer == layer for seat in self.seats], dtype=bool)
+
+    def mean(self, layer: int | None = None) -> Floats:
+        """By row, over one layer's seats or over all."""
+        columns = self.by_seat if layer is None else self.by_seat[:, self.in_layer(layer)]
+        heard = np.isfinite(columns).sum(axis=1)
+        return np.asarray(np.nansum(columns, axis=1) / np.where(heard, heard, np.nan))
+
+    def questions(self, rows: Mask) -> int:
+        return len(np.unique(self.clusters[rows]))
+
+
+def _figures(review: Review) -> tuple[float, float, float, float]:
+    if review.grade is not None:
+        return review.grade, np.nan, np.nan, np.nan
+    written = review.scores if review.scores and not review.probabilities else (np.nan, np.nan)
+    return margin(review), SIGN[review.vote] if review.vote else np.nan, *written
+
+
+def _length_and_label(
+    item: AnyItem, response: int | None, against: int | None
+) -> tuple[float, float | None]:
+    if isinstance(item, Pair):
+        lead = log1p(len(item.response_a)) - log1p(len(item.response_b))
+        return lead, SIGN[item.label] if item.label else None
+    lengths = dict(enumerate((log1p(len(text)) for text in item.responses), 1))
+    length = lengths.get(response or 1, np.nan) - lengths.get(against or 0, 0)
+    if len(lengths) == 1 or item.label is None:
+        return length, item.label
+    return length, (item.label == response) - (item.label == against)

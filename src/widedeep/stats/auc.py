@@ -1,0 +1,47 @@
+"""AUC: how often a judge's lead is higher where people chose a than where they chose b."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from widedeep.records import DECIMALS, Outcome
+from widedeep.stats.intervals import Estimate, Floats, Resamples
+
+
+def auc(
+    labels: Sequence[Outcome], leads: Sequence[float], clusters: Sequence[Hashable], seed: int
+) -> dict[str, float | None]:
+    """`auc`, with the `_low` and `_high` of its 95% interval. Pairs labelled a tie are left out."""
+    found = Estimate.of(resampled_auc(labels, leads, Resamples(clusters, seed)))
+    return {"auc": found.value, "auc_low": found.low, "auc_high": found.high}
+
+
+def resampled_auc(
+    labels: Sequence[Outcome], leads: Sequence[float], resamples: Resamples, stream: int = 0
+) -> Floats:
+    """As observed, then in each resample. It is undefined unless both sides have a label.
+
+    Each pair's share of the other side that it is rightly ordered against is taken once (DeLong),
+    so that a resample needs only sums.
+    """
+    values = np.round(np.array(leads, dtype=float), DECIMALS)
+    chose_a, chose_b = (np.array([label == side for label in labels], bool) for side in "ab")
+    if not (chose_a.any() and chose_b.any()):
+        return np.array([np.nan])
+    shares = np.zeros((len(values), 2))
+    shares[chose_a, 0] = _share_below(values[chose_b], values[chose_a])
+    shares[chose_b, 1] = 1 - _share_below(values[chose_a], values[chose_b])
+    sides = np.column_stack([chose_a, chose_b]).astype(float)
+    sums = resamples.sums(np.hstack([shares, sides]))
+    # A judge that has ordered every pair rightly so far may still miss the next.
+    wrong, right = np.hsplit(resamples.unseen(np.hstack([sides, sides]), 0.25, stream), 2)
+    means = (sums[:, :2] + right) / (sums[:, 2:] + wrong + right)
+    return np.asarray(np.clip(means.sum(axis=1) - means[0, 0], 0, 1))
+
+
+def _share_below(others: Floats, values: Floats) -> Floats:
+    """An equal one counts half."""
+    ranked = np.sort(others)
+    return (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / (
+        2 * len(ranked)
+    )
