@@ -229,6 +229,7 @@ stages:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
       - src/widedeep/judges/prompts/widedeep
+      - experiments/first_prompts
     params:
       - conf/config.yaml: [defaults, seed]
       - experiments/study_english.yaml:
@@ -256,6 +257,7 @@ stages:
       - data/lfqa_zh
       - src/widedeep/judges/prompts/common
       - src/widedeep/judges/prompts/widedeep
+      - experiments/first_prompts
     params:
       - conf/config.yaml: [defaults, seed]
       - experiments/study_chinese.yaml:
@@ -282,6 +284,7 @@ stages:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
       - src/widedeep/judges/prompts/widedeep
+      - experiments/first_prompts
     params:
       - conf/config.yaml: [defaults, seed]
       - experiments/study_written.yaml:

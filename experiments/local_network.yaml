@@ -6,6 +6,7 @@ defaults:
 llm:
   max_tokens: 150
 judge:
+  prompts: experiments/first_prompts
   readout: logprobs
   max_roles: 3
   prompt_version: 1

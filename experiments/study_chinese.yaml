@@ -11,6 +11,8 @@ llm:
   context: 16384
   max_tokens: 100  # for the list of roles
 judge:
+  prompts: experiments/first_prompts
+  reference: false
   readout: logprobs
   max_roles: 2
 hydra:

@@ -10,6 +10,8 @@ llm:
   context: 16384
   max_tokens: 100  # for the list of roles
 judge:
+  prompts: experiments/first_prompts
+  reference: false
   readout: logprobs
   max_roles: 4
 arms:

@@ -12,6 +12,8 @@ llm:
   context: 16384
   max_tokens: 300
 judge:
+  prompts: experiments/first_prompts
+  reference: false
   readout: text
   brief: true
 arms:

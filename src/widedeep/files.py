@@ -1,4 +1,4 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Where bundled files lie, and writing a file so that it appears whole or not at all."""
 
 import json
 import uuid
@@ -7,6 +7,10 @@ from contextlib import contextmanager
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries conf/ and experiments/ inside the package; a checkout has them at its top.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support.pairs import pairs_file
-from widedeep.config.composition import BUNDLED
+from widedeep.files import BUNDLED
 from widedeep.sweeps.sweep import Sweep
 
 

@@ -19,8 +19,11 @@ BENCH = "data=fastchat data.path=bench"
 MODELS = "models=[gpt-4.1-mini,second,third]"
 PANEL = "aggregation=calibrated aggregation.path=panel.json judge.early_stop=true"
 
+FIRST_PROMPTS = "experiments/first_prompts"
+"""The upgrade step for generated roles and for token probabilities."""
+
 RUNS = {
-    "widedeep": f"{HOSTED} {FILE} judge=widedeep data.limit=2",
+    "widedeep": f"{HOSTED} {FILE} judge=widedeep data.limit=2 judge.prompts={FIRST_PROMPTS}",
     "narrow": f"{HOSTED} {FILE} judge=narrow judge.width=2 data.limit=2",
     "single": f"{HOSTED} {FILE} judge=single",
     "grade": f"{HOSTED} {BENCH} judge=grade",
@@ -68,7 +71,7 @@ def words(line, command="run"):
 def networks(readout, **settings):
     """Networks that between them render every branch of a read-out's templates."""
     hosted, local = _models()
-    settings |= {"readout": readout}
+    settings = {"readout": readout, "prompts": FIRST_PROMPTS} | settings
     return {
         "generated": wd.WideDeep(hosted, width=1, depth=2, reference=True, **settings),
         "no_roles": wd.WideDeep(hosted, width=1, depth=2, roles="none", **settings),
@@ -87,8 +90,10 @@ def judges():
         "neighbours": wd.WideDeep(hosted, width=3, roles="fixed", wiring="neighbours"),
         "all_roles": wd.WideDeep(hosted, width=None, depth=1, roles="fixed"),
         "tasks": wd.Single(hosted),
-        "reminder_text": wd.WideDeep(hosted, width=1, depth=1),
-        "reminder_json": wd.WideDeep(hosted, width=1, depth=1, readout="json"),
+        "reminder_text": wd.WideDeep(hosted, width=1, depth=1, prompts=FIRST_PROMPTS),
+        "reminder_json": wd.WideDeep(
+            hosted, width=1, depth=1, readout="json", prompts=FIRST_PROMPTS
+        ),
         "reminder_single": wd.Single(hosted),
         "reminder_grade": wd.Grade(hosted),
         "reminder_debate": wd.Debate(both, rounds=0),

@@ -5,7 +5,7 @@ import pytest
 
 from support.pairs import pairs_file
 from support.public_data import use_public_data
-from widedeep.config.composition import BUNDLED
+from widedeep.files import BUNDLED
 from widedeep.runs.folder import RunFolder
 
 

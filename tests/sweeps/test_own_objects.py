@@ -9,8 +9,8 @@ import pytest
 
 from support.pairs import made_up
 from widedeep import InputError, Longer, Mean, Model, Review, WideDeep, evaluate
-from widedeep.config.composition import BUNDLED
 from widedeep.config.probing import probe
+from widedeep.files import BUNDLED
 from widedeep.judges.scorer import Scorer
 from widedeep.runs.fingerprint import describe
 from widedeep.sweeps.planning import plan

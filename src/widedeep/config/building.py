@@ -37,7 +37,7 @@ _MOVED = {
 """Where the `_target_` paths of version 0.1 lead now. Stored runs and users' configs hold them."""
 
 _LENIENCE = ConfigDict(
-    arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False, extra="forbid"
 )
 
 

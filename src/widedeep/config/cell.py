@@ -168,10 +168,8 @@ class CellBuilder:
 
     def build(self, line: Sequence[str]) -> Cell:
         cell = self._build(line)
-        # The command's WideDeep votes at every size, so that a sweep over sizes varies one thing.
-        is_network = cell.config["judge"].get(TARGET) == "widedeep.WideDeep"
         own = aggregation_of(cell.settings.judge)
-        if cell.choices.get("aggregation") != "own" or own == "vote" or is_network:
+        if cell.choices.get("aggregation") != "own" or own == "vote":
             return cell
         return self._build(line, aggregation=own)
 

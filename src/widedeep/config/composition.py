@@ -25,13 +25,10 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from widedeep.config.building import GIVEN, Given
 from widedeep.config.overrides import grid, parse
 from widedeep.errors import InputError, require, suggest
+from widedeep.files import BUNDLED
 from widedeep.models.secrets import redact, secrets_in
 
 _NOISE = re.compile(r"See https://hydra|object_type|reference_type|To append to your config")
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries conf/ and experiments/ inside the package; a checkout has them at its top.
-BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 
 _folders: ContextVar[tuple[Path, ...]] = ContextVar("folders", default=())
 """Empty outside `_config_loader`, so that the plugin adds nothing to a user's own Hydra app."""

@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 from widedeep.errors import require
 from widedeep.judges.readouts import Opinion, Readout
 from widedeep.judges.roles import Role, read_roles
+from widedeep.judges.session import Unreadable
 from widedeep.judges.templates import Language, Templates, grading_templates, show_item
-from widedeep.models.messages import Message
+from widedeep.models.faults import TRUNCATED
+from widedeep.models.messages import Message, Reply
 from widedeep.records import GradeScale, Item, Pair
 
 Variant = Literal["", "brief", "choice"]
@@ -55,6 +57,15 @@ class NetworkPrompts:
 
     def roles(self, pair: str) -> str:
         return self._render("roles", pair=pair, most=self.most_roles)
+
+    def read_roles(self, reply: Reply) -> list[Role]:
+        """A user's own prompt must get each role as "name: description"."""
+        # A list that ran into the token limit still has its whole lines, the most important ones.
+        whole = reply.text.rpartition("\n")[0] if reply.status == TRUNCATED else reply.text
+        is_ours = not self.templates.is_replaced("roles", self.language)
+        if not (roles := read_roles(whole, phrases=is_ours)):
+            raise Unreadable
+        return roles
 
     def layer(self, pair: str, peers: Sequence[Peer | Grader] = (), mark: str = "") -> str:
         """The prefix that a layer's neurons share."""

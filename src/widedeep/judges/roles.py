@@ -17,7 +17,10 @@ _PLACEHOLDERS = {"name", "名称"}
 
 class Role(NamedTuple):
     name: str
-    description: str
+    description: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.description}" if self.description else self.name
 
 
 def configured(source: str, list: Sequence[str] | None = None) -> str | Sequence[str]:
@@ -32,13 +35,27 @@ def read_role(line: str) -> Role | None:
     return role if 0 < len(role.name) <= _LONGEST_NAME and role.description else None
 
 
-def read_roles(reply: str) -> list[Role]:
-    """The distinct roles of a numbered or bulleted list, in its order."""
+def name_in(line: str) -> str:
+    """Of a role as a review stores it."""
+    return line.partition(": ")[0]
+
+
+def read_roles(reply: str, phrases: bool = False) -> list[Role]:
+    """The distinct roles of a numbered or bulleted list, in its order.
+
+    With `phrases`, an item needs no description.
+    """
     roles: dict[str, Role] = {}
     for item in _items(without_thoughts(reply)):
-        if (role := read_role(item)) and role.name.casefold() not in _PLACEHOLDERS:
+        role = read_role(item) or (_read_phrase(item) if phrases else None)
+        if role and role.name.casefold() not in _PLACEHOLDERS:
             roles.setdefault(role.name.casefold(), role)
     return list(roles.values())
+
+
+def _read_phrase(item: str) -> Role | None:
+    phrase = _EMPHASIS.sub("", item).strip(" \t.。:：;；")
+    return Role(phrase) if phrase else None
 
 
 def _items(text: str) -> list[str]:

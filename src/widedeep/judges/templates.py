@@ -5,7 +5,7 @@ Texts go in as variables and are never parsed as templates.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,12 +15,16 @@ import jinja2
 import yaml
 
 from widedeep.errors import InputError, require, suggest
+from widedeep.files import BUNDLED
 from widedeep.models.messages import Message, digest
 from widedeep.records import AnyItem, Item, Pair, Turn
 
 Language = Literal["en", "zh"]
 
-_BUNDLED = Path(__file__).with_name("prompts")
+FIRST_PROMPTS = Path("experiments/first_prompts")
+"""The network's templates as the first study had them. That path works from any folder."""
+
+_BUILT_IN = Path(__file__).with_name("prompts")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 _WORD = re.compile(r"[^\W\d_\u4e00-\u9fff]+")
@@ -36,12 +40,13 @@ class Templates:
 
     def __init__(self, method: str, overrides: str | Path | None = None, variant: str = "") -> None:
         self._sources: dict[str, str] = {}
-        for folder in (_BUNDLED / "common", _BUNDLED / method, _BUNDLED / method / variant):
+        for folder in (_BUILT_IN / "common", _BUILT_IN / method, _BUILT_IN / method / variant):
             self._sources |= _read_folder(folder)
+        self._replaced: dict[str, str] = {}
         if overrides is not None:
-            replaced = _read_folder(Path(overrides))
+            replaced = self._replaced = self._overrides_in(Path(overrides))
             require(replaced, f"The prompts folder {overrides} is missing or has no .j2 file.")
-            known = {*self._sources, *(file.name for file in (_BUNDLED / method).rglob("*.j2"))}
+            known = {*self._sources, *(file.name for file in (_BUILT_IN / method).rglob("*.j2"))}
             for name in replaced.keys() - known:
                 raise InputError(f"No prompt is named {name}. {suggest(name, known)}")
             self._sources |= replaced
@@ -65,6 +70,9 @@ class Templates:
                 f"The prompt {name}.{language}.j2 failed: {error}. "
                 f"It can use: {', '.join(values) or 'no variables'}."
             ) from None
+
+    def is_replaced(self, name: str, language: Language) -> bool:
+        return f"{name}.{language}.j2" in self._replaced
 
     def show(self, pair: Pair, language: Language, reference: bool = False) -> str:
         """The task's framing, the question and both responses, with response a as Assistant 1."""
@@ -117,8 +125,15 @@ class Templates:
             for message in (Message("user", prompt), Message("assistant", str(reply)))
         )
 
-    def content_hash(self) -> str:
-        return digest(repr(sorted(self._sources.items())))
+    def content_hash(self, unchanged: Collection[str] = ()) -> str:
+        """Templates named `unchanged` give this judge the same requests as the first prompts did.
+
+        They are hashed as those, so that the judge's stored runs and fitted panels still apply.
+        """
+        first = _read_folder(BUNDLED / FIRST_PROMPTS) if unchanged else {}
+        ours = self._sources.keys() - self._replaced.keys()
+        same = {name: first[name] for name in ours & first.keys() if _stem(name) in unchanged}
+        return digest(repr(sorted((self._sources | same).items())))
 
     def mark(self, texts: Iterable[str]) -> str:
         """A suffix for our tags that no text can have guessed, or "" if no text imitates them."""
@@ -129,6 +144,12 @@ class Templates:
     @cached_property
     def _tags(self) -> tuple[str, ...]:
         return tuple({tag for source in self._sources.values() for tag in _TAG.findall(source)})
+
+    def _overrides_in(self, folder: Path) -> dict[str, str]:
+        if folder != FIRST_PROMPTS:
+            return _read_folder(folder)
+        first = _read_folder(BUNDLED / folder)
+        return {name: source for name, source in first.items() if name in self._sources}
 
     def _compile(self, name: str) -> jinja2.Template:
         try:
@@ -204,6 +225,10 @@ def _read_folder(folder: Path) -> dict[str, str]:
         return {file.name: file.read_text(encoding="utf-8-sig") for file in folder.glob("*.j2")}
     except UnicodeDecodeError:
         raise InputError(f"The prompts in {folder} must be saved as UTF-8.") from None
+
+
+def _stem(file_name: str) -> str:
+    return file_name.partition(".")[0]
 
 
 def _defuse(value: object) -> object:

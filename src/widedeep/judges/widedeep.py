@@ -24,14 +24,13 @@ from widedeep.judges.readouts import (
     read_grade,
 )
 from widedeep.judges.replies import spoken
-from widedeep.judges.roles import Role, read_role, read_roles
+from widedeep.judges.roles import Role, read_role
 from widedeep.judges.rubrics import Criterion, Given, Rubric, criteria_of
 from widedeep.judges.session import (
     Answer,
     Guess,
     Reader,
     Session,
-    Unreadable,
     together,
 )
 from widedeep.judges.templates import (
@@ -44,8 +43,8 @@ from widedeep.judges.templates import (
     texts_of,
 )
 from widedeep.models.backend import Backend
-from widedeep.models.faults import TRANSIENT, TRUNCATED
-from widedeep.models.messages import Message, Reply, Request, digest
+from widedeep.models.faults import TRANSIENT
+from widedeep.models.messages import Message, Request, digest
 from widedeep.records import ORDERS, AnyItem, GradeScale, Item, Order, Pair, Review, Seat, Verdict
 
 RoleSource = Literal["generated", "fixed", "none"]
@@ -102,7 +101,8 @@ class WideDeep:
 
     @property
     def aggregation(self) -> str:
-        return "mean" if self.name == "narrow" else "vote"
+        """A vote would throw away how sure each neuron is, and tie where two differ."""
+        return "mean" if self.name == "narrow" or self.readout == "logprobs" else "vote"
 
     @cached_property
     def models(self) -> tuple[Backend, ...]:
@@ -110,7 +110,8 @@ class WideDeep:
 
     def content_hash(self) -> str:
         rubric = self._rubric.content_hash() if self._rubric else ""
-        return self._prompts["en"].templates.content_hash() + rubric
+        unchanged = () if self.roles == "generated" else ("roles", "reminder")
+        return self._prompts["en"].templates.content_hash(unchanged) + rubric
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
@@ -260,7 +261,7 @@ class _Network:
             examples = self.prompts.roles_examples if llm.worked_examples else ()
             prompt = self.prompts.roles(min(self.shown.values(), key=digest))
             reader = Reader(
-                _read_roles,
+                self.prompts.read_roles,
                 self._guess_roles,
                 self.prompts.roles_reminder,
                 accepts_truncated=True,
@@ -344,7 +345,7 @@ class _Network:
             order,
             layer,
             answer.status,
-            role=neuron.role and f"{neuron.role.name}: {neuron.role.description}",
+            role=str(neuron.role) if neuron.role else None,
             model=neuron.llm.model,
             text=answer.text,
             usage=answer.usage,
@@ -420,11 +421,3 @@ class _Grading(_Network):
         self.graders[review.seat] = Grader(neuron.number, neuron.role, text, answer.value)
         grade = on_scale(scale, answer.value) if one_token else answer.value
         return replace(review, grade=grade, text=text)
-
-
-def _read_roles(reply: Reply) -> list[Role]:
-    # A list that ran into the token limit still has its whole lines, the most important ones.
-    whole = reply.text.rpartition("\n")[0] if reply.status == TRUNCATED else reply.text
-    if not (roles := read_roles(whole)):
-        raise Unreadable
-    return roles
