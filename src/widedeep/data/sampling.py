@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import TypeVar
 
 from widedeep.data.sets.reading import shown_texts
-from widedeep.errors import require
+from widedeep.errors import InputError, require, suggest
 from widedeep.records import AnyItem
 
 T = TypeVar("T", bound=AnyItem)
@@ -22,6 +22,10 @@ class Sampled:
     per_source: int | None = None
     """First keep this many pairs of each source, so that all sources weigh the same."""
     seed: int = 0
+    sources: Sequence[str] | None = None
+    """Before all else, keep only these sources."""
+    apart_from: Sequence["Sampled"] = ()
+    """Other samples of the same data, with which this one shares no question."""
 
     def __post_init__(self) -> None:
         for name in ("limit", "max_chars", "per_source"):
@@ -29,6 +33,13 @@ class Sampled:
             require(value is None or value >= 1, f"data.{name} must be at least 1, or null.")
 
     def select(self, pairs: Sequence[T]) -> list[T]:
+        taken = {pair.cluster for other in self.apart_from for pair in other.select(pairs)}
+        if self.sources is not None:
+            known = {pair.source for pair in pairs if pair.source}
+            for name in sorted(set(self.sources) - known):
+                raise InputError(f"The data has no source '{name}'. {suggest(name, known)}")
+            pairs = [pair for pair in pairs if pair.source in self.sources]
+        pairs = [pair for pair in pairs if pair.cluster not in taken]
         if self.max_chars is not None and pairs:
             shortest = min(map(characters, pairs))
             require(

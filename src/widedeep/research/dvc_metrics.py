@@ -15,7 +15,7 @@ _STUDY_SETTINGS = (
     *("labels", "size", "target", "rounds", "length"),
 )
 _RUN_FIGURES = (
-    *("pairs", "judged", "kappa", "kappa_low", "kappa_high", "accuracy", "macro_f1"),
+    *("pairs", "judged", "kappa", "kappa_low", "kappa_high", "accuracy", "macro_f1", "auc"),
     *("rmse", "spearman", "accuracy_shared"),
     *("calls", "prompt_tokens", "completion_tokens", "cost_usd"),
 )

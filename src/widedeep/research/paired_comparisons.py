@@ -36,6 +36,7 @@ def factors_of(cell: Cell) -> Row:
         "width": getattr(judge, "width", None),
         "depth": getattr(judge, "depth", None),
         "wiring": getattr(judge, "wiring", None),
+        "reference": getattr(judge, "reference", None),
         "members": "+".join(members) or None,
         "samples": getattr(judge, "samples", None),
         "early_stop": getattr(judge, "early_stop", None),

@@ -16,7 +16,7 @@ from widedeep.errors import InputError, require
 from widedeep.files import write_text
 from widedeep.records import Verdict
 from widedeep.reporting.role_agreement import role_agreement
-from widedeep.research import dvc_metrics
+from widedeep.research import diversity, dvc_metrics
 from widedeep.research.paired_comparisons import Row, contrasts, factors_of
 from widedeep.research.study_design import PLANNED_PAIRS
 from widedeep.runs.folder import RunFolder
@@ -31,7 +31,7 @@ FORMAT = 1
 RUNS = Path("paper/runs")
 RESULTS = "results.json"
 PIPELINE = Path("dvc.yaml")
-ANALYSES = ("comparisons", "answers", "roles")
+ANALYSES = ("comparisons", "answers", "roles", "committed")
 """What is worked out while the pairs and reviews are at hand."""
 
 _DIGITS = 6
@@ -78,6 +78,8 @@ class TrackedExperiment:
     """The sweep's answer on each data set. Studies have none, and nor had the first version."""
     roles: list[Row] = field(default_factory=list)
     """What the model wrote in a part of the study. A user's may tell of private pairs."""
+    committed: list[Row] = field(default_factory=list)
+    """The comparisons of a part of the second study."""
 
     @classmethod
     def read(cls, name: str) -> Self:
@@ -158,7 +160,8 @@ def track(words: Sequence[str]) -> TrackedExperiment:
     answers = [_lasting(own) for own in answer(open_runs(sweep.path)).sets]
     roles = _generated_roles(judging) if name in PLANNED_PAIRS else []
     overrides = shaping(sweep.overrides)
-    return TrackedExperiment(name, overrides, results, contrasts(judging, name), answers, roles)
+    comparisons, committed = contrasts(judging, name), diversity.compared(judging, name)
+    return TrackedExperiment(name, overrides, results, comparisons, answers, roles, committed)
 
 
 def tracked_names() -> list[str]:
