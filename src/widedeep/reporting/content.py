@@ -27,6 +27,8 @@ from widedeep.sweeps.run_set import RunSet
 
 _SIZE = (4.7, 3.0)
 """Inches: small, so that the type can still be read at the width of a phone."""
+_COMMON_ROLE = 5
+"""Questions. A rarer generated role may quote one of them, and these tables go to W&B."""
 _MOST_GRIDS, _MOST_PARTS, _MOST_CLASSES = 16, 40, 11
 
 
@@ -66,10 +68,9 @@ class DataSection:
     """Each with the runs that it befell."""
 
     @classmethod
-    def of(cls, data: RunsOnData, quotes_items: bool) -> Self:
+    def of(cls, data: RunsOnData) -> Self:
         featured, *others = data.runs
-        usages = [usage for usage in _role_usage(data) if quotes_items or not usage.generated]
-        usages.sort(key=lambda usage: not usage.generated)
+        usages = sorted(_role_usage(data), key=lambda usage: not usage.generated)
         return cls(
             data,
             " ".join([*_without_labels(data), finding(data.answer)]),
@@ -108,12 +109,11 @@ class Content:
     studies: list[TextTable]
 
     @classmethod
-    def of(cls, runs: RunSet, quotes_items: bool = True) -> Self:
-        """Generated roles are about the item in hand, and so are shown only with `quotes_items`."""
+    def of(cls, runs: RunSet) -> Self:
         try:
             table, found = runs_table(runs.folders), answer(runs)
             sections = [
-                DataSection.of(data, quotes_items) for data in runs_by_data(runs, found, table)
+                DataSection.of(data) for data in runs_by_data(runs, found, table)
             ]
             return cls(runs, found, sections, list(_studies(runs)))
         except KeyError as error:
@@ -295,7 +295,8 @@ def _role_usage(data: RunsOnData) -> Iterator[_RoleUsage]:
     widest = networks.sort_values("width", ascending=False, kind="stable")
     for at, source in widest.drop_duplicates(["roles", "models"])["roles"].items():
         own = data.runs[cast(int, at)]
-        if own.kind == "pairs" and (found := role_agreement(data.pairs, own.votes())):
+        fewest = _COMMON_ROLE if source == "generated" else 1
+        if own.kind == "pairs" and (found := role_agreement(data.pairs, own.votes(), fewest)):
             yield _RoleUsage(own, source == "generated", found)
 
 

@@ -25,7 +25,9 @@ class RoleAgreement:
     accuracy: float | None
 
 
-def role_agreement(pairs: Sequence[Pair], reviews: Iterable[Review]) -> list[RoleAgreement]:
+def role_agreement(
+    pairs: Sequence[Pair], reviews: Iterable[Review], fewest_questions: int = 1
+) -> list[RoleAgreement]:
     """Each task's commonest roles. Only the first layer counts: later neurons share their roles."""
     of_pair = by_pair(review for review in reviews if review.layer == 1 and review.role)
     votes: dict[str, dict[str, dict[Pair, Outcome | None]]] = defaultdict(lambda: defaultdict(dict))
@@ -37,6 +39,7 @@ def role_agreement(pairs: Sequence[Pair], reviews: Iterable[Review]) -> list[Rol
         _measured(task, role, size, votes[task][role])
         for task, size in Counter(pair.task for pair in pairs).most_common()
         for role in sorted(votes[task], key=lambda role: -len(votes[task][role]))[:ROLES_PER_TASK]
+        if len({pair.cluster for pair in votes[task][role]}) >= fewest_questions
     ]
 
 

@@ -64,8 +64,6 @@ def _publish(content: Content) -> str:
 
     runs = content.runs.folders
     require(runs, "No cell finished, so there is nothing to upload to W&B.")
-    if not all(tracker and tracker.log_texts for tracker in map(_tracker_of, runs)):
-        content = Content.of(content.runs, quotes_items=False)
     api = wandb_mirror.connect()
     tracker = next(filter(None, map(_tracker_of, runs)), WandB())
     destination = tracker.destination(api)
