@@ -1,0 +1,3 @@
+criteria:
+  truth: It is true.
+  tone: It is kind.

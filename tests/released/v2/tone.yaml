@@ -1,0 +1,4 @@
+criterion: Tone
+levels:
+  Rude: It blames.
+  Warm: It understands.
