@@ -274,9 +274,9 @@ def _outline(source: Source | Judged) -> Outline:
 
 
 def _cost_of(reviews: Sequence[Review]) -> float | None:
-    """Seats that shared a call have the same usage, down to its time, and it is counted once."""
-    calls = {r.usage if r.usage.model_seconds else at: r.usage for at, r in enumerate(reviews)}
-    return Usage.total(calls.values()).cost_usd
+    """Neurons that differ in name alone, down to their probabilities, shared one call."""
+    calls = {replace(r, judge="") if r.probabilities else at: r for at, r in enumerate(reviews)}
+    return Usage.total(review.usage for review in calls.values()).cost_usd
 
 
 def _plain_figure(kind: Kind) -> str:
