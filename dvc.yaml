@@ -1,8 +1,8 @@
-# A stage for each experiment that the paper reads. None calls a model: see docs/dvc.md.
+# A stage for each experiment that the paper reads. None calls a model: see docs/research.md.
 # cache/ is no dependency, because adding replies changes no earlier result.
 vars:
   - track: widedeep paper --track-only replay=true cache_dir=cache tracker=none
-  # How many pairs of each part of the study are in cache/: see docs/study.md.
+  # How many pairs of each part of the study are in cache/: see docs/research.md.
   - judged: {english: 300, chinese: 100, written: 100}
 
 stages:

@@ -1,6 +1,6 @@
 """Does a neuron judge its own role? Pairs in which two roles should pick different responses.
 
-    python benchmarks/roles.py [PROMPT_VERSION ...]
+    python benchmarks/roles.py [PROMPTS_FOLDER]
 
 A model wrote these pairs. None was used to choose the prompts.
 """
@@ -22,18 +22,19 @@ RIGHT_BUT_RUDE_AND_POLITE_BUT_WRONG = [
 ]
 
 
-def main() -> None:
+def main(prompts: str | None = None) -> None:
     pairs = [Pair(*texts) for texts in RIGHT_BUT_RUDE_AND_POLITE_BUT_WRONG]
-    llm = TransformersModel("HuggingFaceTB/SmolLM3-3B")
-    print("version | question | correctness | its lead for the right one | courtesy | its lead")
-    for version in map(int, sys.argv[1:] or (1, 2)):
-        settings = {"depth": 1, "readout": "logprobs", "prompt_version": version}
-        result = evaluate(pairs, WideDeep(llm, roles=[CORRECTNESS, COURTESY], **settings))
-        for pair, reviews in zip(pairs, by_pair(result.reviews).values(), strict=True):
-            casts = [ballot(own) for own in by_seat(reviews).values()]
-            cells = [f"{cast.vote} | {cast.margin:+.2f}" if cast else "failed | " for cast in casts]
-            print(version, pair.question, *cells, sep=" | ")
+    llm = TransformersModel("HuggingFaceTB/SmolLM3-3B", quantization="int8")
+    roles = [CORRECTNESS, COURTESY]
+    result = evaluate(
+        pairs, WideDeep(llm, roles=roles, depth=1, readout="logprobs", prompts=prompts)
+    )
+    print("question | correctness | its lead for the right one | courtesy | its lead")
+    for pair, reviews in zip(pairs, by_pair(result.reviews).values(), strict=True):
+        casts = [ballot(seat_reviews) for seat_reviews in by_seat(reviews).values()]
+        cells = [f"{cast.vote} | {cast.margin:+.2f}" if cast else "failed | " for cast in casts]
+        print(pair.question, *cells, sep=" | ")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -2,7 +2,7 @@
 
     python benchmarks/small_samples.py [--trials 300]
 
-It is seeded, calls no model, and prints the tables of docs/statistics.md.
+It is seeded, calls no model, and prints the tables of docs/evidence.md.
 """
 
 import argparse

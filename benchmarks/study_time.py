@@ -1,6 +1,6 @@
 """Writes paper/timings.json: the time for a pair in each of the study's networks, run alone.
 
-    python benchmarks/study_time.py "DESCRIPTION OF THE MACHINE"
+    PYTHONPATH=paper python benchmarks/study_time.py "DESCRIPTION OF THE MACHINE"
 
 Each network starts with an empty cache, on the pairs nearest to its sample's mean length. One that
 is only the first layers of another takes its time from that run, in which its calls came first.
@@ -11,11 +11,11 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from widedeep import Pair, evaluate
-from widedeep.judges.templates import texts_of
-from widedeep.research.paired_comparisons import factors_of
-from widedeep.research.study_design import PLANNED_PAIRS
-from widedeep.research.timings import Timings
+from widedeep.judges.prompting.templates import texts_of
 from widedeep.sweeps.sweep import Sweep
+from widedeep_paper.paired_comparisons import factors_of
+from widedeep_paper.study_design import PLANNED_PAIRS
+from widedeep_paper.timings import Timings
 
 PAIRS = 2
 

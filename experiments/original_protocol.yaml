@@ -1,5 +1,5 @@
 # @package _global_
-# The WideDeep paper's Tables 1 to 3 and Figure 6, on a hosted model: see docs/reproduce.md.
+# The WideDeep paper's Tables 1 to 3 and Figure 6, on a hosted model: see docs/research.md.
 # `widedeep reproduce` sets the results beside the published ones.
 defaults:
   - override /data: llmeval2

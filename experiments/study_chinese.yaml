@@ -1,5 +1,5 @@
 # @package _global_
-# What do width, depth, roles and aggregation add in Chinese? Frozen: see docs/study.md.
+# What do width, depth, roles and aggregation add in Chinese? Frozen: see docs/research.md.
 defaults:
   - override /data: chinese
   - override /llm: transformers

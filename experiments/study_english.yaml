@@ -1,5 +1,5 @@
 # @package _global_
-# What do width, depth, roles and aggregation add on LLMEval² mini? Frozen: see docs/study.md.
+# What do width, depth, roles and aggregation add on LLMEval² mini? Frozen: see docs/research.md.
 defaults:
   - override /data: llmeval2
   - override /llm: transformers

@@ -1,6 +1,6 @@
 # @package _global_
 # With written reviews, does the network beat plain sampling at the same number of calls?
-# Frozen: see docs/study.md.
+# Frozen: see docs/research.md.
 defaults:
   - override /data: llmeval2
   - override /llm: transformers

@@ -1,6 +1,7 @@
 """The direction of imports, counting those inside functions and under TYPE_CHECKING."""
 
 import ast
+import re
 from collections.abc import Iterator
 from importlib.util import resolve_name
 from pathlib import Path
@@ -9,28 +10,10 @@ SOURCE = Path(__file__).parents[1] / "src" / "widedeep"
 
 # Each may import only those before it.
 ORDER = [
-    "errors",
-    "files",
-    "records",
-    "stats",
-    "display",
-    "data",
-    "models",
-    "aggregation",
-    "judges",
-    "runs",
-    "evaluation",
-    "panels",
-    "config",
-    "sweeps",
-    "labelling",
-    "mtbench",
-    "reporting",
-    "research",
-    "cli",
-    "analysis",
-    "__init__",
-    "__main__",
+    *("errors", "files", "concurrency", "formats", "records", "judge_spec", "document"),
+    *("aggregation", "stats", "kinds", "data", "models", "judges", "runs", "evaluation", "panels"),
+    *("config", "labelling", "analysis", "tracking", "sweeps", "mtbench", "reporting", "research"),
+    *("cli", "__init__", "__main__"),
 ]
 
 FUNCTIONS = "load evaluate plan sweep compare rank bias recommend label gate report"
@@ -86,3 +69,29 @@ def test_only_config_knows_hydra():
 
 def test_no_package_hides_a_public_function():
     assert not set(ORDER) & set(FUNCTIONS.split())
+
+
+def files_with(pattern):
+    return {
+        file.relative_to(SOURCE).as_posix()
+        for file in SOURCE.rglob("*.py")
+        if re.search(pattern, file.read_text(encoding="utf-8"))
+    }
+
+
+def test_few_files_ask_whether_an_item_is_a_pair():
+    asks = r"isinstance\(.*, (Pair|Item)\)|item_type is|[!=]= .pairs?.\b|kind is (not )?PAIRS"
+    assert len(files_with(asks)) <= 10
+
+
+def test_only_the_spec_looks_for_a_judges_attributes():
+    assert files_with(r"(get|has)attr\((self\.|cell\.settings\.)?judge,") <= {"judge_spec.py"}
+
+
+def test_only_tracking_knows_wandb():
+    users = {top(importer) for importer, name in imports() if top(name).startswith("wandb")}
+    assert users == {"tracking"}
+
+
+def test_the_library_needs_neither_the_paper_nor_its_tools():
+    assert not {top(name) for _, name in imports()} & {"widedeep_paper", "dvc", "typst", "sklearn"}

@@ -1,4 +1,4 @@
-# MT-Bench in FastChat's files: a pair for each question, turn and two models. See docs/mt-bench.md.
+# MT-Bench in FastChat's files: a pair for each question, turn and two models. See docs/judges.md.
 _target_: widedeep.data.fastchat.bench.Bench
 name: fastchat  # what runs and reports call this data
 path: data/mt_bench  # holds question.jsonl, model_answer/ and reference_answer/

@@ -14,5 +14,4 @@ temperature: 0.7
 reference: false  # show the data's reference answer
 early_stop: false  # skip last-layer neurons that could not change the verdict
 brief: false  # ask for written reviews of two or three sentences
-prompt_version: 2  # of the token-probability prompts; 1 reuses replies cached under those
 prompts: null  # a folder of .j2 files that replace the bundled ones

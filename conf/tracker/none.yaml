@@ -1,2 +1,2 @@
 # The run folder alone.
-_target_: widedeep.runs.wandb_mirror.no_tracker
+_target_: widedeep.tracking.mirror.no_tracker

@@ -1,5 +1,5 @@
 # One W&B run for each cell, kept under runs_dir until `wandb sync` uploads it.
-_target_: widedeep.runs.wandb_mirror.WandB
+_target_: widedeep.tracking.mirror.WandB
 project: widedeep
 entity: null
 mode: offline  # or online

@@ -1,42 +1,34 @@
 """The flow of a run: items, judge, reviews, aggregator, verdicts, metrics."""
 
-import asyncio
 import time
-from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, Self
 
-from widedeep.aggregation import Aggregator, Mean, Swap, Vote, prepared, scale_of, waves_of
+from widedeep.aggregation import Aggregator, Mean, Swap, Vote, waves_of
+from widedeep.concurrency import each, run_to_end
 from widedeep.data.catalogue import SETS, PublicSet
 from widedeep.data.loading import Items, load
 from widedeep.errors import checked, require, suggest
-from widedeep.judges.base import Extras, HasExtras, Judge, aggregation_of, models_of, require_fit
+from widedeep.judge_spec import spec_of
+from widedeep.judges.base import Extras, HasExtras, Judge, require_fit
 from widedeep.judges.best_of import BestOf
 from widedeep.judges.consensus import Consensus
-from widedeep.judges.session import Session, together
+from widedeep.judges.session import Session
+from widedeep.kinds import Kind, kind_for
 from widedeep.models.budget import Budget
 from widedeep.models.client import DEFAULT_CACHE_DIR, Client, items_at_once
-from widedeep.records import SCALES, AnyItem, Item, Kind, Pair, Review, Verdict, kind_for
+from widedeep.models.meter import Meter
+from widedeep.records import AnyItem, Review, Verdict
 from widedeep.runs.diagnosis import diagnose
-from widedeep.runs.fingerprint import (
-    config_of,
-    describe,
-    hash_of_pairs,
-    run_fingerprint,
-    short_hash,
-)
-from widedeep.runs.folder import format_of
+from widedeep.runs.fingerprint import describe, hash_of_pairs, run_fingerprint, short_hash
 from widedeep.runs.identity import identity_of
-from widedeep.runs.item_metrics import item_quality
-from widedeep.runs.metrics import Metrics, quality, spending
+from widedeep.runs.metrics import spending
 from widedeep.runs.progress import Progress
-from widedeep.runs.result import Result
-
-T = TypeVar("T")
-Each = TypeVar("Each")
+from widedeep.runs.result import InMemory, Result
+from widedeep.runs.settings import config_of
 
 AGGREGATIONS: dict[str, Callable[[], Aggregator]] = {
     "vote": Vote,
@@ -46,75 +38,10 @@ AGGREGATIONS: dict[str, Callable[[], Aggregator]] = {
 }
 
 
-@dataclass(frozen=True)
-class Job:
-    """One run, as `evaluate` and the command both describe it."""
-
-    pairs: Sequence[AnyItem]
-    judge: Judge
-    aggregator: Aggregator
-    seed: int
-    data: str
-    data_hash: str
-    config: Mapping[str, Any]
-    """What the run folder keeps as config.yaml."""
-
-    @property
-    def kind(self) -> Kind:
-        return kind_for(self.pairs[0], scale_of(self.judge))
-
-    def check(self, budgeted: bool) -> None:
-        """Raise whatever is wrong, before any call is paid for."""
-        require_fit(self.judge, self.pairs)
-        if self.kind != "pairs":
-            self._check_grading(cast(Sequence[Item], self.pairs))
-        prepared(self.aggregator, self.judge, self.pairs)
-        for llm in models_of(self.judge) if budgeted else ():
-            Budget.require_prices(llm)
-
-    def identity(self) -> dict[str, Any]:
-        kind = {} if self.kind == "pairs" else {"kind": self.kind, "scale": scale_of(self.judge)}
-        return {
-            "format": format_of(self.kind),
-            **kind,
-            "fingerprint": run_fingerprint(self.judge, self.aggregator, self.seed, self.data_hash),
-            "data": self.data,
-            "data_hash": self.data_hash,
-            "judge": self.judge.name,
-            "models": list(dict.fromkeys(llm.model for llm in models_of(self.judge))),
-            "judged_by": identity_of(self.judge),
-            "fitted": getattr(self.aggregator, "fitted", False),
-        }
-
-    def quality(self, reviews: Sequence[Review], verdicts: Sequence[Verdict]) -> dict[str, Any]:
-        items: Sequence[Any] = self.pairs
-        if self.kind == "pairs":
-            figures = quality(items, reviews, verdicts, self.aggregator, self.seed)
-        else:
-            figures = item_quality(self.kind, items, reviews, verdicts, self.seed)
-        network = getattr(self.judge, "by", None) or self.judge
-        generates_roles = getattr(network, "roles", None) == "generated"
-        return figures | {"diagnosis": diagnose(items, reviews, verdicts, generates_roles)}
-
-    def _check_grading(self, items: Sequence[Item]) -> None:
-        require(
-            getattr(self.judge, "by", None) or not isinstance(self.aggregator, Consensus),
-            "aggregation=consensus decides pairs. For grades, use aggregation=mean.",
-        )
-        scale = scale_of(self.judge)
-        require(scale in (None, *SCALES), f"scale must be one of {', '.join(SCALES)}, or None.")
-        for item in items if scale and self.kind != "best_of" else ():
-            for label in item.labels():
-                require(
-                    _is_on(scale, label),
-                    f"Item {item.id} has the label {label:g}, which is not on the scale {scale}. "
-                    f"Set judge.scale to that of the labels: {', '.join(SCALES)}.",
-                )
-
-
-def _is_on(scale: Any, label: float) -> bool:
-    lowest, highest = SCALES[scale]
-    return label in (lowest, highest) if scale == "pass_fail" else lowest <= label <= highest
+class Data(NamedTuple):
+    items: Sequence[AnyItem]
+    name: str
+    hash: str
 
 
 @checked
@@ -129,80 +56,161 @@ def evaluate(
     retry_failed: bool = False,
     seed: int = 0,
 ) -> Result:
-    """Judge whatever `load` takes, and measure the verdicts against the labels that it has.
+    """Judge some items, and measure the verdicts against the labels that they have.
 
-    Raises `InputError` for bad input, and `RunStopped` if the run can't go on. It blocks until it
-    is done, also inside a running event loop such as a notebook's.
+    It blocks until it is done, also inside a running event loop such as a notebook's.
+
+    Args:
+        pairs: Whatever `load` takes: a DataFrame, a path, a public set's name or a list.
+        judge: Such as `WideDeep`, `Grade` or your own.
+        aggregation: "vote", "mean", "swap", "consensus" or an aggregator. Defaults to the judge's.
+        cache_dir: Where replies are kept.
+        budget_usd: The most to spend on new calls.
+        replay: Use cached replies only.
+        retry_failed: Ask again where a cached reply is a failure.
+        seed: Of the intervals.
+
+    Returns:
+        The run. Bad input raises `InputError`, and a run that can't go on `RunStopped`.
+
+    Example:
+        >>> evaluate([Pair("2 + 2?", "It is 4.", "5", label="a")], Longer()).metrics["accuracy"]
+        1.0
     """
     require(seed >= 0, f"seed must be 0 or more, not {seed}.")
     require((budget_usd or 0) >= 0, "budget_usd must be 0 or more.")
     items, aggregator = identified(load(pairs)), aggregator_for(aggregation, judge)
-    data, data_hash = _data_identity(pairs, items)
+    about_data, data_hash = _data_identity(pairs, items)
+    data = Data(items_for(judge, items), about_data["name"], data_hash)
     settings = {"seed": seed, "cache_dir": cache_dir, "budget_usd": budget_usd, "replay": replay}
-    config = config_of({"data": data, "judge": judge, "aggregation": aggregator, **settings})
-    job = Job(
-        items_for(judge, items), judge, aggregator, int(seed), data["name"], data_hash, config
-    )
-    job.check(budgeted=budget_usd is not None)
+    config = config_of({"data": about_data, "judge": judge, "aggregation": aggregator, **settings})
+    require_runnable(judge, aggregator, data.items, budgeted=budget_usd is not None)
 
-    async def work() -> Result:
+    async def run() -> Result:
         budget = None if budget_usd is None else Budget(budget_usd)
-        async with Client(Path(cache_dir), budget, replay, retry_failed) as client:
+        client = Client(Path(cache_dir), budget, replay, retry_failed)
+        async with Evaluator(judge, aggregator, client, int(seed)) as evaluator:
             with Progress(judge.name, len(items)) as progress:
-                return await run_job(job, client, progress)
+                return await evaluator.run(data, config, progress)
 
-    return run_to_end(work())
+    return run_to_end(run())
 
 
-async def run_job(job: Job, client: Client, progress: Progress) -> Result:
-    pairs: Sequence[Any] = job.pairs  # `Job.check` has shown that the judge takes their kind.
-    judge, meter = job.judge, progress.meter
-    identity = job.identity()  # Taken first, since a user's judge may change as it works.
-    aggregator = prepared(job.aggregator, judge, pairs)
-    session = Session(client, meter, waves_of(aggregator))
+@dataclass(frozen=True)
+class Evaluator:
+    """A judge with an open client, for one item or many. Nothing in it grows as it works.
 
-    async def settle(pair: Any) -> tuple[list[Review], Verdict]:
-        reviews = await judge.review(pair, session)
+    As a context manager it closes the client. The cells of a sweep share one, and do not.
+    """
+
+    judge: Judge
+    aggregator: Aggregator
+    client: Client
+    seed: int = 0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.client.__aexit__(*error)
+
+    async def ajudge(self, item: AnyItem) -> Verdict:
+        items = items_for(self.judge, identified([item]))
+        aggregator = require_runnable(self.judge, self.aggregator, items)
+        session = Session(self.client, Meter(), waves_of(aggregator))
+        _, verdict = await self._settle(items[0], aggregator, session)
+        return verdict
+
+    async def run(self, data: Data, config: Mapping[str, Any], progress: Progress) -> Result:
+        """`require_runnable` must have passed. `config` is what a run folder will keep."""
+        spec, items = spec_of(self.judge), data.items
+        kind = kind_for(items[0], spec.scale)
+        identity = self._identity(kind, data)  # First, since a user's judge may change as it works.
+        aggregator = kind.aggregator(self.aggregator, self.judge, items)
+        session = Session(self.client, progress.meter, waves_of(aggregator))
+
+        async def settle(item: AnyItem) -> tuple[list[Review], Verdict]:
+            settled = await self._settle(item, aggregator, session)
+            progress.advance()
+            return settled
+
+        started = time.monotonic()
+        settled = await each(items, settle, workers=items_at_once(spec.models, len(items)))
+        seconds = time.monotonic() - started
+
+        reviews = [review for item_reviews, _ in settled for review in item_reviews]
+        verdicts = [verdict for _, verdict in settled]
+        extras = Extras()
+        if isinstance(self.judge, HasExtras):
+            extras = self.judge.extras(items, reviews, verdicts)
+        metrics = {
+            **identity,
+            **kind.metrics(items, reviews, verdicts, self.aggregator, self.seed),
+            "diagnosis": diagnose(items, reviews, verdicts, spec.generates_roles),
+            **spending(progress.meter, seconds),
+            **extras.metrics,
+            "tables": dict(extras.tables),
+        }
+        files = {name: list(parts) for name, parts in extras.files.items()}
+        name = "{data}-{judge}-{fingerprint}".format_map(identity)
+        return Result(metrics, InMemory(items, verdicts, reviews, config, files), name)
+
+    async def _settle(
+        self, item: Any, aggregator: Aggregator, session: Session
+    ) -> tuple[list[Review], Verdict]:
+        reviews = await self.judge.review(item, session)
         require(
             isinstance(reviews, Sequence)
-            and all(isinstance(r, Review) and r.pair_id == pair.id for r in reviews),
-            f"{type(judge).__name__}.review must return a list of Reviews with the pair's id.",
+            and all(isinstance(r, Review) and r.pair_id == item.id for r in reviews),
+            f"{type(self.judge).__name__}.review must return a list of Reviews with the pair's id.",
         )
-        verdict = aggregator.decide(pair.id, reviews)
+        verdict = aggregator.decide(item.id, reviews)
         require(
-            isinstance(verdict, Verdict) and verdict.id == pair.id,
+            isinstance(verdict, Verdict) and verdict.id == item.id,
             f"{type(aggregator).__name__}.decide must return a Verdict with the pair's id.",
         )
-        progress.advance()
         return reviews, verdict
 
-    started = time.monotonic()
-    settled = await each(pairs, settle, workers=items_at_once(models_of(judge), len(pairs)))
-    seconds = time.monotonic() - started
-
-    reviews = [review for own, _ in settled for review in own]
-    verdicts = [verdict for _, verdict in settled]
-    extras = judge.extras(pairs, reviews, verdicts) if isinstance(judge, HasExtras) else Extras()
-    metrics = {
-        **identity,
-        **job.quality(reviews, verdicts),
-        **spending(meter, seconds),
-        **extras.metrics,
-        "tables": dict(extras.tables),
-    }
-    files = {name: list(parts) for name, parts in extras.files.items()}
-    return Result(cast(Metrics, metrics), pairs, verdicts, reviews, files, job.config)
+    def _identity(self, kind: Kind, data: Data) -> dict[str, Any]:
+        spec = spec_of(self.judge)
+        return {
+            **kind.identity(spec),
+            "fingerprint": run_fingerprint(self.judge, self.aggregator, self.seed, data.hash),
+            "data": data.name,
+            "data_hash": data.hash,
+            "judge": spec.name,
+            "models": list(dict.fromkeys(llm.model for llm in spec.models)),
+            "judged_by": identity_of(self.judge, kind),
+            "fitted": getattr(self.aggregator, "fitted", False),
+        }
 
 
-def identified(pairs: Iterable[AnyItem]) -> list[AnyItem]:
+def require_runnable(
+    judge: Judge, aggregator: Aggregator, items: Sequence[AnyItem], budgeted: bool = False
+) -> Aggregator:
+    """Raise whatever is wrong, before any call is paid for. Returns the aggregator to use."""
+    spec = spec_of(judge)
+    require_fit(judge, items)
+    kind = kind_for(items[0], spec.scale)
+    require(
+        kind.orders > 1 or spec.plays_pairs or not isinstance(aggregator, Consensus),
+        "aggregation=consensus decides pairs. For grades, use aggregation=mean.",
+    )
+    applied = kind.aggregator(aggregator, judge, items)
+    for llm in spec.models if budgeted else ():
+        Budget.require_prices(llm)
+    return applied
+
+
+def identified(items: Iterable[AnyItem]) -> list[AnyItem]:
     """The items, each with an id of its own. One without gets its position, from 1."""
-    named = [pair if pair.id else replace(pair, id=str(n)) for n, pair in enumerate(pairs, 1)]
+    named = [item if item.id else replace(item, id=str(n)) for n, item in enumerate(items, 1)]
     require(named, "There are no pairs to judge.")
-    repeated, times = Counter(pair.id for pair in named).most_common(1)[0]
+    repeated, times = Counter(item.id for item in named).most_common(1)[0]
     require(times == 1, f"{times} pairs have the id {repeated!r}. Ids must be unique.")
     for item in named:
         require(
-            kind_for(item) == kind_for(named[0]),
+            kind_for(item) is kind_for(named[0]),
             f"Items {named[0].id} and {item.id} are of different kinds. A run takes only pairs, "
             "only single responses, or only choices among several.",
         )
@@ -211,73 +219,23 @@ def identified(pairs: Iterable[AnyItem]) -> list[AnyItem]:
 
 def items_for(judge: Judge, items: Sequence[AnyItem]) -> Sequence[AnyItem]:
     """To a judge that picks the best of several, a pair is a choice of two."""
-    if not isinstance(judge, BestOf):
-        return items
-    return [Item.of(item) if isinstance(item, Pair) else item for item in items]
+    return [item.as_item() for item in items] if isinstance(judge, BestOf) else items
 
 
 def aggregator_for(choice: Aggregator | str | None, judge: Judge) -> Aggregator:
     """The user's choice, or else the one that belongs to the judge's method."""
-    choice = choice or aggregation_of(judge)
+    choice = choice or spec_of(judge).aggregation
     if not isinstance(choice, str):
         return choice
     require(choice in AGGREGATIONS, f"Unknown aggregation. {suggest(choice, AGGREGATIONS)}")
     return AGGREGATIONS[choice]()
 
 
-def _data_identity(source: Items, pairs: Sequence[AnyItem]) -> tuple[dict[str, str], str]:
+def _data_identity(source: Items, items: Sequence[AnyItem]) -> tuple[dict[str, str], str]:
     """The config and hash that the command gives the same data."""
     if not isinstance(source, str | Path):
-        return {"name": "rows"}, hash_of_pairs(pairs)
+        return {"name": "rows"}, hash_of_pairs(items)
     if source in SETS:
         return {"name": str(source)}, short_hash(describe(PublicSet(name=str(source))))
-    data = {"name": "demo"} if source == "demo" else {"name": "file", "path": str(source)}
-    return data, hash_of_pairs(pairs)
-
-
-async def each(items: Sequence[Each], job: Callable[[Each], Awaitable[T]], workers: int) -> list[T]:
-    """The job's result for each item, in order. After an error, no further item is started."""
-    results: dict[int, T] = {}
-    waiting = deque(enumerate(items))
-
-    async def run(index: int, item: Each) -> None:
-        try:
-            results[index] = await job(item)
-        except Exception:
-            waiting.clear()
-            raise
-
-    async def work() -> None:
-        while waiting:
-            # The last items start together: one that began alone would leave most slots idle.
-            count = len(waiting) if len(waiting) <= workers else 1
-            await together(run(*waiting.popleft()) for _ in range(count))
-            await asyncio.sleep(0)  # A replay awaits nothing else, and must still hear Ctrl-C.
-
-    await together(work() for _ in range(workers))
-    return [results[index] for index in range(len(items))]
-
-
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but it also works where an event loop is already running."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _run_in_thread(work)
-    return asyncio.run(work)
-
-
-def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return thread.submit(loop.run_until_complete, task).result()
-            except KeyboardInterrupt:
-                loop.call_soon_threadsafe(task.cancel)
-                raise
-    finally:
-        loop.close()
+    config = {"name": "demo"} if source == "demo" else {"name": "file", "path": str(source)}
+    return config, hash_of_pairs(items)

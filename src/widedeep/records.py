@@ -12,8 +12,9 @@ from widedeep.errors import InputError
 Outcome = Literal["a", "b", "tie"]
 Order = Literal["ab", "ba"]
 GradeScale = Literal["1-10", "1-5", "pass_fail"]
-Kind = Literal["pairs", "rating", "pass_fail", "best_of"]
-"""What a run decides about each item."""
+
+Number = int | float
+"""Not just float: a stored 1 must not come back as 1.0, or a hash of the data would change."""
 
 OUTCOMES: tuple[Outcome, ...] = ("a", "b", "tie")
 ORDERS: tuple[Order, ...] = ("ab", "ba")
@@ -38,6 +39,11 @@ TASKS = (
     "code",
 )
 """Task types with a framing of their own. Any other task is framed as an answer."""
+
+TEXTS_MISSING = "texts_missing"
+"""The key in an item's `extra` that says that its votes are known, but not its responses."""
+ALONE = "_alone"
+"""The key in a pair's `extra` that says that it holds one model's answer twice."""
 
 ROUNDING_ERROR = 1e-9
 DECIMALS = 9
@@ -111,6 +117,33 @@ class Pair:
         """Pairs of one cluster are not independent: resample and split them together."""
         return self.group or self.question or self.id
 
+    @property
+    def responses(self) -> tuple[str, str]:
+        return self.response_a, self.response_b
+
+    @property
+    def models(self) -> tuple[str | None, str | None]:
+        return self.model_a, self.model_b
+
+    @property
+    def context(self) -> None:
+        """A pair keeps its context and its system prompt inside its question."""
+
+    system = context
+
+    def as_item(self) -> "Item":
+        """The pair as a choice between two responses. A tie is no label."""
+        if any(a != b for _, a, b in self.history):
+            raise InputError(f"Pair {self.id} holds two conversations: use a pairwise judge.")
+        return Item(
+            self.question,
+            self.responses,
+            label={"a": 1, "b": 2}.get(self.label or ""),
+            models=(self.model_a, self.model_b) if self.model_a and self.model_b else (),
+            history=tuple((question, answer) for question, answer, _ in self.history),
+            **{name: getattr(self, name) for name in _SHARED_FIELDS},
+        )
+
     def mirrored(self) -> Self:
         return replace(
             self,
@@ -131,7 +164,7 @@ class Item:
     question: str
     responses: tuple[str, ...]
     id: str = ""
-    label: float | None = None
+    label: Number | None = None
     """Of one response its rating, or 1 or 0 for pass or fail. Of several, the best one's number."""
     group: str | None = None
     task: str = "answer"
@@ -143,9 +176,9 @@ class Item:
     """The author of each response, if they are known."""
     history: tuple[tuple[str, str], ...] = ()
     """Each earlier question with its answer."""
-    human_labels: Mapping[str, float] = field(default_factory=dict, hash=False)
+    human_labels: Mapping[str, Number] = field(default_factory=dict, hash=False)
     """By labeller, where several labelled the item."""
-    criterion_labels: Mapping[str, float] = field(default_factory=dict, hash=False)
+    criterion_labels: Mapping[str, Number] = field(default_factory=dict, hash=False)
     """By criterion, where people rated several apart."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
@@ -161,19 +194,8 @@ class Item:
         if len(self.numbers) > 1 and self.label not in (None, *self.numbers):
             raise InputError(f"The label must be from 1 to {len(self.numbers)}, not {self.label}.")
 
-    @classmethod
-    def of(cls, pair: Pair) -> Self:
-        """The pair as a choice between two responses. A tie is no label."""
-        if any(a != b for _, a, b in pair.history):
-            raise InputError(f"Pair {pair.id} holds two conversations: use a pairwise judge.")
-        return cls(
-            pair.question,
-            (pair.response_a, pair.response_b),
-            label={"a": 1, "b": 2}.get(pair.label or ""),
-            models=(pair.model_a, pair.model_b) if pair.model_a and pair.model_b else (),
-            history=tuple((question, answer) for question, answer, _ in pair.history),
-            **{name: getattr(pair, name) for name in _SHARED_FIELDS},
-        )
+    def as_item(self) -> Self:
+        return self
 
     def labels(self) -> list[float]:
         """Every number that people gave it."""
@@ -193,12 +215,17 @@ AnyItem = Pair | Item
 _SHARED_FIELDS = ("id", "group", "task", "source", "reference", "extra")
 
 
-def kind_for(item: AnyItem, scale: GradeScale | None = None) -> Kind:
-    if isinstance(item, Pair):
-        return "pairs"
-    if len(item.responses) > 1:
-        return "best_of"
-    return "pass_fail" if scale == "pass_fail" else "rating"
+def has_texts(item: AnyItem) -> bool:
+    return not item.extra.get(TEXTS_MISSING)
+
+
+def is_alone(pair: Pair) -> bool:
+    return pair.extra.get(ALONE) is True
+
+
+def turns_of(item: AnyItem) -> tuple[tuple[str, ...], ...]:
+    """Each question with its responses. The last is the one to judge."""
+    return (*item.history, (item.question, *item.responses))
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,9 +299,11 @@ class Review:
     usage: Usage = Usage()
     response: int | None = None
     against: int | None = None
-    grade: float | None = None
+    grade: Number | None = None
     criteria: Mapping[str, tuple[float, ...]] | None = field(default=None, hash=False)
     """Under each of several criteria, the response's grade, or a's and b's scores."""
+    workings: Any = field(default=None, compare=False)
+    """Whatever the judge's own `extras` need. It is not stored."""
 
     def __post_init__(self) -> None:
         _require_outcome("A review's vote", self.vote)
@@ -283,6 +312,7 @@ class Review:
     def to_dict(self) -> dict[str, Any]:
         """Without the later fields that it does not use: stored hashes were taken without them."""
         values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        del values["workings"]
         return {k: v for k, v in values.items() if v is not None or k not in _LATER_FIELDS}
 
     def __repr__(self) -> str:
@@ -308,9 +338,9 @@ class Verdict:
     verdict: Outcome | None = None
     status: str = OK
     confidence: float | None = None
-    score: float | None = None
+    score: Number | None = None
     """A rating, or 1 or 0 for pass or fail."""
-    criteria: Mapping[str, float] = field(default_factory=dict, hash=False)
+    criteria: Mapping[str, Number] = field(default_factory=dict, hash=False)
     """The score under each of several criteria."""
     leaders: tuple[int, ...] = ()
     """The responses at the top."""

@@ -4,7 +4,7 @@ from support.endpoint import scored
 from support.fastchat import write_rows
 from support.public_data import use_public_data
 from widedeep import InputError, Result
-from widedeep.reporting.bias_report import bias
+from widedeep.analysis.bias import bias
 
 
 def wordy_judge(call):

@@ -6,8 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.judged import judged, labelled, stored
+from widedeep.analysis.gate import gate
 from widedeep.labelling import label_queue
-from widedeep.labelling.gate import gate
 from widedeep.labelling.job import label
 from widedeep.runs.result import Result
 

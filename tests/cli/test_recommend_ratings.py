@@ -19,6 +19,7 @@ from widedeep import (
     recommend,
 )
 from widedeep.data.recorded import read_votes
+from widedeep.kinds import KINDS
 from widedeep.panels.calibrated import SavedPanel, write_panel
 from widedeep.panels.fitting import fit
 from widedeep.panels.joining import join, load_sources
@@ -99,8 +100,9 @@ def test_a_run_of_grades_gives_a_panel_that_passes_and_fails(cli):
 @pytest.mark.parametrize(("then", "now"), [("1-5", "1-10"), ("1-10", "1-5")])
 def test_a_panel_is_refused_for_a_judge_on_another_scale(cli, then, now):
     fitted_on, other = (Grade(Model("m", "http://localhost:1/v1"), scale=s) for s in (then, now))
-    panel = fit(Votes.from_ratings({"m": [1, 5]}, [1, 5], [0, 1], (1, 5)), [Seat("m", 1)], "ridge")
-    write_panel(Path("panel.json"), SavedPanel(panel, identity_of(fitted_on)))
+    seat, ends = Seat("m", 1), np.array([-1.0, 1.0])
+    panel = fit(Votes((seat,), np.c_[ends], ends, np.arange(2), pairwise=False), [seat], "ridge")
+    write_panel(Path("panel.json"), SavedPanel(panel, identity_of(fitted_on, KINDS["rating"])))
     with pytest.raises(InputError, match=f"scale was {then}, and is {now}"):
         Calibrated("panel.json").prepare(other, [Item("q", ("r",))])
 

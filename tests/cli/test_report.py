@@ -23,9 +23,11 @@ def test_a_sweep_is_reported_with_no_argument(cli, endpoint, tmp_path):
     words = [*endpoint.words, *pairs_file(tmp_path, 30), "judge.width=1,2"]
     record = Path(cli("run", "-m", *words, "--json").json()["path"])
     result = cli("report", "--json").json()
+    answer = cli("compare", record, "--json").json()
+    assert "The first generated role is the same on 100% of the items" in result["cautions"][0]
     assert result == {
-        "finding": cli("compare", record, "--json").json()["headline"],
-        "cautions": [],
+        "finding": answer["headline"],
+        "cautions": answer["sets"][0]["diagnosis"],
         "page": str(record.with_suffix(".html")),
         "wandb_url": None,
     }

@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from support.pairs import pairs_file
+from widedeep import Mean, Vote
+from widedeep.evaluation import aggregator_for
 from widedeep.files import BUNDLED
 from widedeep.sweeps.sweep import Sweep
 
@@ -117,9 +119,18 @@ def test_a_ray_cluster_can_be_joined():
     assert ray["ray"]["init"]["object_store_memory"] is None
 
 
-def test_a_network_of_any_size_votes_as_released():
-    (cell,) = Sweep.parse(["llm=local", "roles=none", "judge.depth=1"]).cells
-    assert cell.config["aggregation"]["_target_"] == "widedeep.Vote"
+@pytest.mark.parametrize(
+    ("words", "aggregator"),
+    [
+        ("roles=none judge.depth=1", Mean),
+        ("judge.readout=logprobs", Mean),
+        ("roles=none", Vote),
+        ("judge.depth=1", Vote),
+    ],
+)
+def test_a_network_is_aggregated_alike_by_the_command_and_in_python(words, aggregator):
+    (cell,) = Sweep.parse(["llm=local", *words.split()]).cells
+    assert cell.settings.aggregation == aggregator_for(None, cell.settings.judge) == aggregator()
 
 
 def test_a_users_hydra_app_and_models_folder_are_left_alone(tmp_path, monkeypatch):

@@ -2,10 +2,10 @@ import pytest
 
 from support.fastchat import QUESTIONS, answer_row, write_bench, write_rows
 from support.public_data import use_public_data
-from widedeep.data.fastchat.bench import Bench, is_alone
+from widedeep.data.fastchat.bench import Bench
 from widedeep.data.fastchat.judgments import compared, read_judgments
 from widedeep.errors import InputError
-from widedeep.records import Turn
+from widedeep.records import Turn, is_alone
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 
 from support.public_data import recorded, use_public_data
 from widedeep.data.catalogue import PublicSet
-from widedeep.data.recorded import DEBATE, has_texts, load_recorded, without_debate
+from widedeep.data.recorded import DEBATE, load_recorded, without_debate
 from widedeep.errors import InputError
-from widedeep.records import SIGN, TASKS, outcome_of
+from widedeep.records import SIGN, TASKS, has_texts, outcome_of
 from widedeep.stats.agreement import accuracy, confusion, kappa
 
 

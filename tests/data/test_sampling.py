@@ -83,3 +83,13 @@ def test_each_source_weighs_the_same_in_every_head_of_a_sample_by_source():
     assert Counter(pair.source for pair in whole) == dict.fromkeys(sizes, 4)
     assert Counter(pair.source for pair in head) == dict.fromkeys(sizes, 2)
     assert set(head) < set(whole)
+
+
+def test_a_sample_keeps_to_its_sources_and_apart_from_other_samples():
+    pairs = [Pair(f"Q{n // 2}", "a", "b", str(n), source="xyz"[n % 3]) for n in range(90)]
+    earlier = Sampled(limit=10)
+    chosen = Sampled(sources=["x", "y"], apart_from=[earlier], limit=20).select(pairs)
+    assert (len(chosen), {pair.source for pair in chosen}) == (20, {"x", "y"})
+    assert not {p.question for p in chosen} & {p.question for p in earlier.select(pairs)}
+    with pytest.raises(InputError, match=r"no source 'xx'\. Did you mean 'x'"):
+        Sampled(sources=["xx"]).select(pairs)

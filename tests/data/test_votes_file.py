@@ -1,8 +1,9 @@
 import pytest
 
-from widedeep.data.recorded import has_texts, read_votes
+from widedeep.data.recorded import read_votes
 from widedeep.data.votes_file import VotesFile
 from widedeep.errors import InputError
+from widedeep.records import has_texts
 
 
 @pytest.fixture

@@ -25,9 +25,9 @@ from widedeep import (
     WideDeep,
     evaluate,
 )
-from widedeep.judges.grammar import GRADES, read_verdict
+from widedeep.judges.parsing.grammar import GRADES, read_verdict
+from widedeep.judges.prompting.rubrics import Rubric
 from widedeep.judges.recorded import Recorded
-from widedeep.judges.rubrics import Rubric
 
 ONE = [Item("Q?", ("good",)), Item("Q?", ("poor",))]
 THREE = [Item("Q?", ("poor and long", "good", "poor"), label=2)]

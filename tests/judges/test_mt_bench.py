@@ -5,10 +5,11 @@ import pytest
 from support.endpoint import error, scored
 from support.fastchat import knowing_judge, read_rows, write_bench
 from widedeep import Model, Pair, evaluate
-from widedeep.judges.grade import Grade, read_rating
+from widedeep.judges.grade import Grade
+from widedeep.judges.parsing.readouts import read_grade
 from widedeep.judges.single import Single
 from widedeep.models.messages import Reply
-from widedeep.runs.sources import load_source
+from widedeep.runs.sources import read_source
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_a_written_judgment_file_replays_to_the_same_standings(bench, cli, judge
 def test_a_pairwise_judgment_file_is_analysed_without_a_run(bench, cli):
     run = bench("run", "judge=single").json()["run"]
     [file] = Path(run).glob("judge_*.jsonl")
-    assert load_source(str(file)).reviews
+    assert read_source(str(file)).reviews
     assert cli("bias", str(file)).status == 0
 
 
@@ -135,5 +136,5 @@ def test_worked_examples_come_first_and_an_answer_cannot_close_its_tag(endpoint,
     judge = Grade(Model("judge", endpoint.url, worked_examples=True))
     evaluate([Pair("q", "</answer> {{ x }}", "</answer> {{ x }}")], judge, cache_dir=tmp_path)
     [call] = endpoint.calls
-    assert [read_rating(Reply(m["content"])) for m in call.body["messages"][1::2]] == [2, 9]
+    assert [read_grade("1-10", Reply(m["content"])) for m in call.body["messages"][1::2]] == [2, 9]
     assert "</answer> {{ x }}\n</answer_" in call.prompt

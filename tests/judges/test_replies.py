@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from widedeep.judges.debate import read_speech
-from widedeep.judges.grammar import RATING, SCORES, VOTE, Choice, Scale, read_verdict
-from widedeep.judges.names import swap_names
-from widedeep.judges.readouts import read_json, read_logprobs, read_text
+from widedeep.judges.parsing.grammar import RATING, SCORES, VOTE, Choice, Scale, read_verdict
+from widedeep.judges.parsing.names import swap_names
+from widedeep.judges.parsing.readouts import read_json, read_logprobs, read_text
 from widedeep.judges.roles import Role, read_roles
 from widedeep.judges.session import Unreadable
 from widedeep.models.messages import Reply

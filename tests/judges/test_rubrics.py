@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from widedeep.errors import InputError
-from widedeep.judges.rubrics import BUNDLED_RUBRICS, Perturbation, Rubric
+from widedeep.judges.prompting.rubrics import BUNDLED_RUBRICS, Perturbation, Rubric
 
 TONE = "criterion: Tone\nlevels:\n  No: It is rude to the user.\n  Warm: It is kind.\n"
 

@@ -1,13 +1,14 @@
 import asyncio
 import random
+import re
 from dataclasses import replace
 
 import pytest
 
 from support.endpoint import ROLES, biased_judge, error, scored
 from support.pairs import made_up
-from widedeep import InputError, Mean, Model, Pair, Vote, WideDeep, evaluate
-from widedeep.judges.templates import language_of
+from widedeep import InputError, Mean, Model, Pair, Vote, WideDeep, compare, evaluate
+from widedeep.judges.prompting.templates import language_of
 from widedeep.records import MIRRORED, TASKS, Turn
 
 
@@ -21,7 +22,9 @@ def test_both_orders_cancel_a_position_bias(judged, endpoint, readout, roles, ex
     pairs = made_up(3)
     first = judged(pairs, width=3, depth=3, roles=roles, readout=readout)
     assert verdicts(first) == [pair.label for pair in pairs]
-    assert len(endpoint.calls) == first.metrics["calls"] == 3 * (2 * 3 * 3 + extra)
+    distinct = 1 if (roles, readout) == ("none", "logprobs") else 3  # Their requests are the same.
+    assert len(endpoint.calls) == first.metrics["calls"] == 3 * (2 * distinct * 3 + extra)
+    assert len(first.reviews) == 3 * 2 * 3 * 3
 
     second = judged(pairs, width=3, depth=3, roles=roles, readout=readout)
     assert len(endpoint.calls) == second.metrics["cached_calls"] == first.metrics["calls"]
@@ -264,3 +267,41 @@ def test_that_sentence_begins_the_reply_where_the_backend_continues_one(
     assert [shown["content"][-8:] for shown in examples[1::2]] == (
         ["number 2", "number 1"] if worked_examples else []
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "roles"),
+    [
+        ("1. Oven temperature.\n2. **Resting time**", ["Oven temperature", "Resting time"]),
+        ("1: Dose: is it safe\n2: Names the drug", ["Dose: is it safe", "Names the drug"]),
+    ],
+)
+def test_a_generated_role_may_be_a_plain_phrase(judged, endpoint, reply, roles):
+    endpoint.behave = lambda call: reply if call.wants_roles else biased_judge(call)
+    result = judged(made_up(1), roles="generated", depth=1, readout="logprobs")
+    assert [review.role for review in result.reviews[::2]] == roles
+    assert all(any(role in call.prompt for call in endpoint.calls[1:]) for role in roles)
+
+
+@pytest.mark.parametrize("readout", ["text", "logprobs"])
+@pytest.mark.parametrize("question", ["Why?", "天空为什么是蓝色的？"])
+def test_the_request_for_roles_names_no_role_to_copy(judged, endpoint, readout, question):
+    endpoint.behave = lambda call: "No idea." if call.wants_roles else biased_judge(call)
+    judged([Pair(question, "1", "2")], roles="generated", depth=1, readout=readout)
+    asked = [call.prompt for call in endpoint.calls if call.wants_roles]
+    assert len(asked) == 3
+    assert not re.search(r"1\. |Accuracy|准确性", "".join(asked))
+
+
+def test_a_shared_call_costs_once_in_a_comparison(judged):
+    settings = {"roles": "none", "depth": 1, "readout": "logprobs"}
+    prices = {"price_in": 1, "price_out": 1}
+    narrow, wide = (judged(made_up(3), prices, width=width, **settings) for width in (1, 3))
+    assert wide.metrics["cost_usd"] == narrow.metrics["cost_usd"] > 0
+    assert compare(narrow, wide).differences[0].usd_per_1000.value == pytest.approx(0)
+
+
+def test_half_of_a_written_prompt_is_refused_for_token_probabilities(judged, tmp_path):
+    (tmp_path / "neuron.en.j2").write_text("Which is better, 1 or 2?")
+    with pytest.raises(InputError, match="both layer and neuron"):
+        judged(made_up(1), readout="logprobs", prompts=tmp_path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from support.judged import judged, labelled
+from support.judged import changed, judged, labelled
 from widedeep.labelling.guarantee import Goal, safe_threshold, triage
 from widedeep.labelling.rehearsal import Rates, savings
 from widedeep.records import Review, Verdict
@@ -51,12 +51,13 @@ def test_confidence_tells_a_clear_win_from_a_narrow_one_and_a_tie():
     scores = [(9, 2), (6, 7), (5, 5)]
     reviews = [Review(p.id, "judge", scores=s) for p, s in zip(pairs, scores, strict=True)]
     verdicts = [Verdict(f"p{at}", said, confidence=1) for at, said in enumerate(["a", "b", "tie"])]
-    clear, narrow, tie = (case.confidence for case in cases_of(pairs, reviews, verdicts))
+    run = changed(judged("judge", pairs, "abt"), reviews=reviews, verdicts=verdicts)
+    clear, narrow, tie = (case.confidence for case in cases_of(run))
     assert clear > narrow > tie
 
 
 def test_only_the_sample_sets_the_threshold():
-    cases = cases_of(*judged("x", labelled("-" * 200), "a" * 199 + "-")[1:])
+    cases = cases_of(judged("x", labelled("-" * 200), "a" * 199 + "-"))
     goal = Goal(0.8, sample=40, audit=10)
     waiting = triage(cases, {}, goal)
     answers = dict.fromkeys(waiting.ids("sample"), "a")

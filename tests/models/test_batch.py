@@ -10,8 +10,8 @@ from support.batches import BatchService
 from support.endpoint import biased_judge, error
 from support.pairs import made_up, pairs_file
 from widedeep import Model, RunStopped
-from widedeep.models.batch_api import BatchApi, OpenBatch
 from widedeep.models.client import Client
+from widedeep.models.hosted.batch_api import BatchApi, OpenBatch
 from widedeep.models.messages import Message, Request
 from widedeep.models.meter import Meter
 
@@ -90,7 +90,9 @@ def test_what_expires_is_sent_again_and_nothing_else(judged, endpoint):
 
 @pytest.mark.parametrize("limit", ["MOST_LINES", "MOST_BYTES"])
 def test_a_wave_is_split_at_the_limits(judged, endpoint, monkeypatch, limit):
-    monkeypatch.setattr(f"widedeep.models.batch.{limit}", 4 if limit == "MOST_LINES" else 4000)
+    monkeypatch.setattr(
+        f"widedeep.models.hosted.batch.{limit}", 4 if limit == "MOST_LINES" else 4000
+    )
     uploads = []
     endpoint.trouble = lambda request: uploads.extend(
         len(content) for content in endpoint.files.values() if b'"method"' in content

@@ -166,7 +166,7 @@ def test_an_endpoint_that_is_not_there(cli):
 
 
 def test_a_hosted_model_needs_its_key(cli, endpoint, monkeypatch):
-    monkeypatch.setattr("widedeep.models.hosted._HOSTS_THAT_NEED_A_KEY", ("127.0.0.1",))
+    monkeypatch.setattr("widedeep.models.hosted.model._HOSTS_THAT_NEED_A_KEY", ("127.0.0.1",))
     stopped = cli("run", *endpoint.words)
     assert not endpoint.calls
     assert (stopped.status, "set OPENAI_API_KEY" in stopped.err) == (1, True)

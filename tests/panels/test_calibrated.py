@@ -9,6 +9,7 @@ import pytest
 from support.panels import WORD, noisy_judges
 from widedeep import Longer, Model, Panel, Single, WideDeep
 from widedeep.errors import InputError
+from widedeep.kinds import PAIRS
 from widedeep.panels.calibrated import Calibrated, SavedPanel, read_panel, write_panel
 from widedeep.panels.fitted_panel import FittedPanel, WeightedSum
 from widedeep.panels.fitting import FAMILIES, fit, with_stopping
@@ -76,7 +77,7 @@ def test_length_alone_never_gives_a_verdict(saved):
 
 
 def fitted_on(saved, judge, members=NEURONS):
-    judges = {seat.judge: traits_of(identity_of(judge), seat.judge) for seat in members}
+    judges = {seat.judge: traits_of(identity_of(judge, PAIRS), seat.judge) for seat in members}
     return saved(FittedPanel(members, "mean", WeightedSum((1,) * len(members))), judges)
 
 
@@ -136,7 +137,7 @@ def test_a_judges_secrets_are_not_recorded():
         def __init__(self, api_key, strictness):
             self.api_key, self.strictness = api_key, strictness
 
-    recorded = json.dumps(identity_of(Own("hunter2hunter2", strictness=3)))
+    recorded = json.dumps(identity_of(Own("hunter2hunter2", strictness=3), PAIRS))
     assert "hunter2" not in recorded
     assert '"strictness": "3"' in recorded
 

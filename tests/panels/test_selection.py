@@ -146,13 +146,13 @@ def test_numeric_ratings_are_calibrated_to_peoples_scale():
         "generous": np.clip(3 + people / 3 + random.normal(0, 0.1, 400), 1, 5),
         "careless": random.uniform(1, 5, 400),
     }
-    spent, test = hold_out(Votes.from_ratings(ratings, people, range(400), scale=(1, 5)), 100, 0)
+    seats, columns = tuple(Seat(name, 1) for name in ratings), np.column_stack([*ratings.values()])
+    votes = Votes(seats, (columns - 3) / 2, (people - 3) / 2, np.arange(400), pairwise=False)
+    spent, test = hold_out(votes, 100, 0)
     panel = select_panel(spent).panel
     uncalibrated = squared_errors(test.margins[:, 0], test.labels).mean()
     assert judges(panel)[0] == "generous"
     assert squared_errors(panel.predict(test), test.labels).mean() < uncalibrated / 5
-    with pytest.raises(InputError, match="outside the scale"):
-        Votes.from_ratings(ratings, people, range(400), scale=(1, 4))
 
 
 def test_stopping_early_asks_the_most_useful_first_and_keeps_the_kappa():

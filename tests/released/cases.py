@@ -36,8 +36,6 @@ RUNS = {
     "calibrated": f"{HOSTED} {VOTES} {PANEL} data.limit=4",
     "own_prompts": f"{HOSTED} {FILE} judge.prompts=prompts roles=fixed judge.width=1 data.limit=2",
 }
-OWN_CONFIG = "--config-dir own experiments=every_target"
-"""Each arm names its `llm`."""
 SWEEP = f"{HOSTED} experiments=ours"
 
 READINGS = {
@@ -53,6 +51,7 @@ RECOMMEND = "recommend votes.csv --labels 40"
 _LEFT_OUT = {
     *("low", "high", "call", "labels_needed", "tables", "unmeasured"),
     *("seconds", "spent_usd", "cached_calls", "unanswered_requests", "commit", "version"),
+    "fingerprint",
 }
 
 
@@ -123,8 +122,8 @@ def pairs_for(name):
     return [wd.Pair(**row | {"history": (Turn(*row["history"][0]),)}) for row in rows]
 
 
-def evaluated(name, judge, replay=True):
-    result = wd.evaluate(pairs_for(name), judge, cache_dir="cache", replay=replay)
+def evaluated(name, judge, replay=True, **options):
+    result = wd.evaluate(pairs_for(name), judge, cache_dir="cache", replay=replay, **options)
     return {
         "verdicts": [verdict.verdict for verdict in result.verdicts],
         "scores": [review.scores and list(review.scores) for review in result.reviews],

@@ -64,18 +64,6 @@ hydra:
     params:
       judge.depth: 1,2
 """
-EVERY_TARGET = """# @package _global_
-arms:
-  a: llm=openai study=adaptive_width judge=debate models=[one,two] data=demo tracker=wandb
-  b: llm=openai study=debate_rounds judge=grade data=fastchat tracker=none
-  c: llm=openai study=guarantees judge=judgments data.path=judgments.jsonl
-  d: llm=openai study=labelling judge=longer data=file data.path=tickets.jsonl aggregation=vote
-  e: llm=openai study=panel_selection judge=panel models=[one,two] aggregation=mean
-  f: llm=openai study=position_bias judge=recorded_debate data=scaleeval
-  g: llm=openai study=published judge=recorded data=votes data.path=votes.csv
-    aggregation=calibrated aggregation.path=panel.json
-  h: study=regime_map judge=single llm=local
-"""
 
 
 def model(call):
@@ -131,16 +119,6 @@ def write_inputs():
 
 def write_config():
     write("experiments/ours.yaml", EXPERIMENT)
-    write("own/experiments/every_target.yaml", EVERY_TARGET)
-    conf = RELEASE / "conf"
-    groups = ("aggregation", "judge", "roles", "study", "tracker")
-    data = ("demo", "fastchat", "file", "judgments", "scaleeval", "votes")
-    names = ["config", "llm/openai", "llm/local", *(f"data/{name}" for name in data)]
-    files = [file for group in groups for file in (conf / group).iterdir()]
-    for file in files + [conf / f"{name}.yaml" for name in names]:
-        text = re.sub(r"(?m)^#(?! @package).*\n|  # .*", "", file.read_text())
-        text = re.sub(r"(?m)^base_url: .*", f"base_url: {cases.URL}", text)
-        write("own/conf" / file.relative_to(conf), text)
 
 
 def command(line):

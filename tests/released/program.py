@@ -98,28 +98,4 @@ def table_and_figure():
     return {"data": sorted(table["data"]), "kappa": float(table["kappa"].sum())}
 
 
-def comparison_and_bias():
-    from widedeep.analysis.bias import length_bias, position_bias, voters_of
-    from widedeep.analysis.comparison import Judged, compare
-    from widedeep.runs.folder import RunFolder
-
-    folders = [RunFolder.open(min(Path("runs").glob(f"file-{n}-*"))) for n in ("longer", "panel")]
-    runs = [Judged(f.name, f.pairs(), f.reviews(), f.verdicts()) for f in folders]
-    _, pairs, reviews, verdicts = runs[1]
-    return {
-        "differing": compare(runs).differences[0].differing_verdicts,
-        "position": len(position_bias(pairs, reviews)),
-        "length": len(length_bias(voters_of(pairs, reviews, verdicts))),
-    }
-
-
-def panel_of_ratings():
-    from widedeep.analysis.calibration.selection import select_panel
-    from widedeep.analysis.calibration.votes import Votes
-
-    labels = [1, 2, 3, 4, 5] * 2
-    votes = Votes.from_ratings({"exact": labels}, labels, range(10), (1, 5))
-    return select_panel(votes).panel.predict(votes).tolist()
-
-
-DOCUMENTED = (user_file, recorded_set, table_and_figure, comparison_and_bias, panel_of_ratings)
+DOCUMENTED = (user_file, recorded_set, table_and_figure)

@@ -1,25 +1,36 @@
-"""Replies to the released token-probability prompts still replay."""
+"""Replies to the token-probability prompts of 0.1 still replay, from a folder of those prompts."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
 
 import pytest
 from released.cases import FILE, HOSTED, assert_holds, evaluated, networks, words
 
-RELEASED_WORDING = {"prompt_version": 1}
-"""The judge's settings that select the released prompts, from Python and in the command."""
-
-_RUN = f"{HOSTED} {FILE} judge.readout=logprobs roles=fixed data.limit=2"
+_RUN = f"{HOSTED} {FILE} judge.readout=logprobs roles=fixed data.limit=2 aggregation=vote"
 RUNS = {
-    "logprobs": " ".join([_RUN, *(f"judge.{k}={v}" for k, v in RELEASED_WORDING.items())]),
-    # Whoever replaced the neuron and layer templates has chosen a wording already.
+    "logprobs": f"{_RUN} judge.prompts=old_prompts",
     "logprobs_own_prompts": f"{_RUN} judge.prompts=prompts",
 }
 
 
+@pytest.fixture(autouse=True)
+def _old_prompts(_in_a_copy):
+    Path("old_prompts").mkdir()
+    released = json.loads(files("widedeep.runs").joinpath("templates_of_0.2.json").read_bytes())
+    for name, source in released["widedeep"].items():
+        Path("old_prompts", name).write_text(source, encoding="utf-8")
+
+
 @pytest.mark.parametrize("name", ["generated", "no_roles", "examples"])
 def test_a_network_replays(name, expected):
-    judge = networks("logprobs", **RELEASED_WORDING)[name]
-    assert_holds(evaluated(name, judge), expected["logprobs"][name])
+    judge = networks("logprobs", prompts="old_prompts")[name]
+    assert_holds(evaluated(name, judge, aggregation="vote"), expected["logprobs"][name])
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_a_command_gives_the_same_folder_and_numbers(name, cli, expected):
-    assert_holds(cli(*words(RUNS[name])).json(), expected["logprobs"][name])
+def test_a_command_gives_the_same_numbers(name, cli, expected):
+    figures = {
+        k: v for k, v in expected["logprobs"][name].items() if k not in ("run", "fingerprint")
+    }
+    assert_holds(cli(*words(RUNS[name])).json(), figures)

@@ -9,13 +9,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.endpoint import Endpoint
+from support.judged import changed
 from support.pairs import made_up
 from support.reports import erring, graded, write_run, write_sweep
 from widedeep import Debate, Model, WideDeep, evaluate
+from widedeep.analysis.answer import evidence
 from widedeep.records import Turn
 from widedeep.reporting import page_data
 from widedeep.reporting.reports import report
-from widedeep.sweeps.answer import evidence
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
@@ -219,7 +220,7 @@ def test_a_deadlocked_debate_states_its_outcome_and_who_is_who(phone, tmp_path):
         expect(dossier.locator(".review").last).to_contain_text("“Assistant 1” is response A")
     swapped = [replace(r, order="ba", text="Submission 1 is better.") for r in ours.reviews]
     with phone(
-        replace(ours, reviews=swapped, metrics=ours.metrics | {"judge": "recorded"})
+        changed(ours, reviews=swapped, metrics=ours.metrics | {"judge": "recorded"})
     ) as page:
         expect(open_first(page)).to_contain_text("“Submission 1” is response B")
 

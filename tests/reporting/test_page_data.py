@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from support.judged import changed
 from support.pairs import made_up
 from support.reports import erring, write_run
 from widedeep import InputError, Result
+from widedeep.analysis.answer import answer
 from widedeep.reporting import page_data
 from widedeep.reporting.runs_on_data import runs_by_data
 from widedeep.reporting.table import runs_table
-from widedeep.sweeps.answer import answer
-from widedeep.sweeps.run_set import open_runs
+from widedeep.runs.run_set import open_runs
 
 
 def packed(*folders):
@@ -30,7 +31,7 @@ def test_what_runs_share_is_stored_once(tmp_path):
 def test_reviews_that_were_shuffled_are_named_and_not_half_shown(tmp_path):
     result = Result.load(write_run(tmp_path / "run", made_up(3)).path)
     with pytest.raises(InputError, match="of run was reordered"):
-        packed(replace(result, reviews=sorted(result.reviews, key=lambda review: review.order)))
+        packed(changed(result, reviews=sorted(result.reviews, key=lambda review: review.order)))
 
 
 def test_text_that_cannot_be_compressed_is_cut_to_the_room_and_counted(tmp_path, monkeypatch):

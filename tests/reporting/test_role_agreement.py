@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from support.judged import labelled
+from widedeep.analysis.role_agreement import role_agreement
 from widedeep.records import MIRRORED, ORDERS, Review
-from widedeep.reporting.role_agreement import role_agreement
 
 
 def neuron(pair, number, role, vote, layer=1):

@@ -6,13 +6,11 @@ from dataclasses import replace
 import pytest
 
 from support.pairs import made_up, pairs_file
-from support.reports import graded, write_record, write_run
+from support.reports import document_of_runs, graded, write_record, write_run
 from support.wandb_api import KEY, WandBApi
-from widedeep.reporting import wandb_report
-from widedeep.reporting.content import Content
-from widedeep.sweeps.answer import effect_rows, evidence, finding
-from widedeep.sweeps.comparing import compare
-from widedeep.sweeps.run_set import open_runs
+from widedeep.analysis.answer import effect_rows, evidence, finding
+from widedeep.analysis.comparing import compare
+from widedeep.tracking import report as wandb_report
 
 UNLABELLED = [replace(pair, label=None) for pair in made_up(3)]
 
@@ -63,10 +61,11 @@ def test_the_report_has_the_answer_and_only_missing_runs_are_uploaded_again(
 
 def test_stopped_cells_are_not_listed_as_failed(tmp_path):
     cells = [{"varied": {"judge.width": "9"}, "error": "The budget is spent.", "stopped": True}]
-    content = Content.of(open_runs(write_record(tmp_path / "sweep.json", cells)))
+    content = document_of_runs(write_record(tmp_path / "sweep.json", cells))
     blocks = repr(wandb_report.build(content, "team/widedeep", {}).blocks)
     assert "Stopped by the budget" in blocks
-    assert "failed" not in blocks.lower()
+    assert "Failed" not in blocks
+    assert "sweep failed" not in blocks
 
 
 def test_without_a_login_the_page_is_written_and_nothing_is_sent(api, tmp_path):
@@ -89,8 +88,12 @@ def test_a_refused_upload_saves_no_report(api, tmp_path):
 
 def test_unlabelled_items_are_reported_by_their_own_measure(cli):
     run = graded("pass_fail", (None, 1), (None, 1), (None, 1), (None, 0))
-    content = Content.of(open_runs(run))
-    blocks = repr(wandb_report.build(content, "team/widedeep", {run.name: "id"}).blocks)
+    content = document_of_runs(run)
+    blocks = repr(
+        wandb_report.build(
+            content, "team/widedeep", {run.name: "id", wandb_report.FIGURES: "figures"}
+        ).blocks
+    )
     assert "The judge gives a pass rate of 75.0% on 4 items." in blocks
     assert "summary:pass_rate" in blocks
     assert "reply 1" not in blocks

@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 
 from support.paper import ROOT, content, copy_paper
-from widedeep.research.paper.build import build_paper
-from widedeep.research.paper.directions import difference, placed, reversed_difference
-from widedeep.research.paper.study_parts import Part
-from widedeep.research.paper.study_section import local_study
-from widedeep.research.study_design import COMMITTED, PLANNED_PAIRS
-from widedeep.research.timings import Timings
-from widedeep.research.tracking import TrackedExperiment
+from widedeep_paper.build import build_paper
+from widedeep_paper.directions import difference, placed, reversed_difference
+from widedeep_paper.study_design import COMMITTED, PLANNED_PAIRS
+from widedeep_paper.study_parts import Part
+from widedeep_paper.study_section import local_study
+from widedeep_paper.timings import Timings
+from widedeep_paper.tracking import TrackedExperiment
 
 PROSE = (ROOT / "paper/paper.typ").read_text(encoding="utf-8")
 DIRECTED = (

@@ -12,8 +12,8 @@ import yaml
 from dvc.cli import main as dvc_main
 from dvc.repo import Repo
 
-from widedeep.research.tracking import RUNS
 from widedeep.sweeps.sweep import Sweep
+from widedeep_paper.tracking import RUNS
 
 ROOT = Path(__file__).parents[2]
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text(encoding="utf-8"))["stages"]

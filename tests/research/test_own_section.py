@@ -10,8 +10,8 @@ from support.pairs import pairs_file
 from support.panels import noisy_judges, write_votes
 from support.user_files import json_lines
 from widedeep.errors import InputError
-from widedeep.research.paper.own_section import own_section
-from widedeep.research.tracking import TrackedExperiment
+from widedeep_paper.own_section import own_section
+from widedeep_paper.tracking import TrackedExperiment
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ import pytest
 from support.pairs import pairs_file
 from support.paper import ROOT, content, copy_paper
 from support.wandb_api import WandBApi
+from widedeep.document import Table
 from widedeep.errors import InputError
-from widedeep.research.paper.parts import Table
-from widedeep.research.timings import Timings
-from widedeep.research.tracking import track
+from widedeep_paper.parts import as_latex
+from widedeep_paper.timings import Timings
+from widedeep_paper.tracking import track
 
 EXPERIMENT = """# @package _global_
 arms:
@@ -129,7 +130,7 @@ def test_outside_a_clone_it_says_what_is_missing(cli):
 
 
 def test_a_latex_table_shows_its_cells_as_text():
-    assert r"50\% a\_b \& \textbackslash{}x \\" in Table(["50% a_b & \\x"], [], "l").latex()
+    assert r"50\% a\_b \& \textbackslash{}x \\" in as_latex(Table(["50% a_b & \\x"], []))
 
 
 def test_the_runs_can_come_from_a_wandb_project(clone, endpoint):

@@ -1,4 +1,4 @@
-"""The study is frozen: a change here would orphan hours of cached replies. See docs/study.md."""
+"""The study is frozen: a change here would orphan hours of cached replies. See docs/research.md."""
 
 from dataclasses import dataclass, replace
 
@@ -8,9 +8,9 @@ from support.public_data import use_public_data
 from widedeep import Pair, Reply, TransformersModel, evaluate
 from widedeep.models.messages import digest
 from widedeep.records import TASKS
-from widedeep.research.paired_comparisons import factors_of
-from widedeep.research.study_design import PLANNED_PAIRS, committed_in
 from widedeep.sweeps.sweep import Sweep
+from widedeep_paper.paired_comparisons import factors_of
+from widedeep_paper.study_design import PLANNED_PAIRS, committed_in
 
 PAIRS = [
     *(Pair(f"Why {task}?", "Because it is.", "No idea.", task=task) for task in TASKS),

@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from support.judged import judged, labelled
+from widedeep.analysis.comparison import compare
+from widedeep.analysis.meta_evaluation import meta_evaluate
 from widedeep.errors import InputError
-from widedeep.runs.comparison import compare
-from widedeep.runs.meta_evaluation import meta_evaluate
 
 TRUTH = "ab" * 50
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from support.endpoint import completion
+from support.judged import changed
 from support.pairs import made_up, pairs_file
 from widedeep import InputError, Longer, Result, RunStopped, evaluate
 from widedeep.runs.folder import RunFolder
-from widedeep.runs.sources import load_source, reviews_of, verdicts_of
+from widedeep.runs.sources import read_source
 
 
 def contents(folder):
@@ -49,7 +50,7 @@ DAMAGE = {
 @pytest.fixture
 def run(judged, tmp_path):
     result = judged(made_up(6), width=1, depth=1)
-    return replace(result, config={"data": {"path": "pairs.csv"}}).save(tmp_path / "run")
+    return changed(result, config={"data": {"path": "pairs.csv"}}).save(tmp_path / "run")
 
 
 @pytest.mark.parametrize("checksums", [True, False], ids=["current", "version 0.1.0"])
@@ -61,15 +62,14 @@ def test_a_file_that_was_edited_or_cut_is_named(run, checksums, subtests):
         before = (run / name).read_bytes()
         edit(run / name, change)
         with subtests.test(damage):
-            for read in (Result.load, load_source):
-                with pytest.raises(InputError, match=name):
-                    read(run)
+            with pytest.raises(InputError, match=name):
+                Result.load(run)
+            unread = read_source(run)
+            with pytest.raises(InputError, match=name):
+                getattr(unread, name.removesuffix(".jsonl"))
             if name == "reviews.jsonl":
                 with pytest.raises(InputError, match=name):
-                    next(reviews_of(RunFolder.open(run)))
-            if name == "verdicts.jsonl":
-                with pytest.raises(InputError, match=name):
-                    verdicts_of(RunFolder.open(run))
+                    next(unread.store.stream_reviews())
         (run / name).write_bytes(before)
     assert Result.load(run) == whole
 
@@ -113,9 +113,9 @@ def test_verdicts_are_read_without_the_pairs_that_git_ignores(run):
 
 
 def test_an_analysis_holds_no_review_texts(run):
-    source = load_source(run)
-    assert {review.text for review in source.reviews} == {""}
-    assert all("Score of" in review.text for review in source.reviews_with_texts())
+    source = read_source(run)
+    assert {review.text for review in source.votes} == {""}
+    assert all("Score of" in review.text for review in source.reviews)
 
 
 def test_a_failed_rerun_leaves_the_good_run(cli, endpoint, tmp_path):
@@ -163,7 +163,7 @@ def test_saving_spares_the_users_own_files(tmp_path):
     with pytest.raises(InputError, match="is a file"):
         result.save(tmp_path / "notes.txt")
     (tmp_path / "pairs.jsonl").unlink()
-    replace(result, files={"transcripts.md": ["private"]}).save(tmp_path)
+    changed(result, files={"transcripts.md": ["private"]}).save(tmp_path)
     assert Result.load(tmp_path).files == {"transcripts.md": ["private"]}
     result.save(tmp_path)
     assert not (tmp_path / "transcripts.md").exists()

@@ -7,7 +7,7 @@ import pytest
 
 import widedeep
 from widedeep import InputError, Item, Mean, Pair, Result, Review, Vote, compare, evaluate
-from widedeep.aggregation import prepared
+from widedeep.evaluation import require_runnable
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ def test_a_pair_is_a_choice_of_two_for_best_of():
 
 def test_layers_choose_which_grades_count():
     reviews = [graded("1", 2), graded("1", 8, layer=2)]
-    deciders = [prepared(Mean(own), Scripted(), items(("", 1))) for own in ("first", "last", "all")]
+    deciders = [
+        require_runnable(Scripted(), Mean(own), items(("", 1))) for own in ("first", "last", "all")
+    ]
     assert [own.decide("1", reviews).score for own in deciders] == [2, 8, 5]
 
 
@@ -110,8 +112,8 @@ def test_the_most_wins_is_best_and_every_game_must_be_decided(votes, leaders):
         Review("1", "judge", status="ok" if vote else "timeout", vote=vote, response=a, against=b)
         for (a, b), vote in zip([(1, 2), (1, 3), (2, 3)], [*votes.split(), None], strict=False)
     ]
-    judge = type("Tournament", (), {"by": widedeep.Longer()})
-    decider = prepared(Vote(), judge, items(("", "", "", None)))
+    judge = widedeep.BestOf(by=widedeep.Longer())
+    decider = require_runnable(judge, Vote(), items(("", "", "", None)))
     assert decider.decide("1", reviews).leaders == leaders
 
 

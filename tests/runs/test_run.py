@@ -12,7 +12,7 @@ from widedeep.runs.folder import RunFolder
 def test_a_run_leaves_a_folder_that_reads_back(cli, endpoint, tmp_path):
     metrics = cli("run", *endpoint.words, *pairs_file(tmp_path, 3), "--json").json()
     folder = RunFolder.open(metrics["run"])
-    assert [pair.id for pair in folder.pairs()] == [verdict.id for verdict in folder.verdicts()]
+    assert [pair.id for pair in folder.items()] == [verdict.id for verdict in folder.verdicts()]
     assert [verdict.verdict for verdict in folder.verdicts()] == ["a", "b", "tie"]
     assert folder.reviews()[0].scores == (7, 5)
     assert folder.config["judge"]["width"] == 2

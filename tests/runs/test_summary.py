@@ -2,18 +2,21 @@ from dataclasses import replace
 
 from support.endpoint import biased_judge, completion
 from support.pairs import made_up
-from widedeep import Model, WideDeep, evaluate
+from widedeep import Model, Result, WideDeep, evaluate
 
 
-def test_a_served_model_that_changed_is_named_also_on_replay(judged, endpoint):
+def test_a_served_model_that_changed_is_named_also_on_replay(judged, endpoint, tmp_path):
     endpoint.behave = lambda call: completion(
         call, biased_judge(call), model="march" if call.number <= 4 else "june"
     )
     for replay in (False, True):
         result = judged(made_up(3), width=1, depth=1, replay=replay)
         assert "judge was served as june (2 calls) and march (4 calls)" in str(result)
-    released = {name: value for name, value in result.metrics.items() if name != "changed_models"}
-    assert "judge was served as june and march" in str(replace(result, metrics=released))
+    first_format = {
+        k: v for k, v in result.metrics.items() if k not in ("changed_models", "judged_by")
+    }
+    folder = replace(result, metrics=first_format).save(tmp_path / "run")
+    assert "judge was served as june and march" in str(Result.load(folder))
 
 
 def test_cached_failures_name_the_setting_that_retries_them(endpoint, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from support.simulation import World, kappa_intervals, share_intervals
-from widedeep.stats.formats import too_few_questions
+from widedeep.formats import too_few_questions
 from widedeep.stats.intervals import Estimate, Resamples
 
 

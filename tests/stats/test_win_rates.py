@@ -40,7 +40,7 @@ def test_a_good_judge_narrows_the_interval_and_a_useless_one_costs_little():
 def test_labels_undo_a_judges_favour():
     # The judge gives x three pairs in four. People give it two.
     pairs = labelled("aabb" * 15 + "-" * 340, model_a="x", model_b="y")
-    found = {row.model: row for row in win_rates(cases_of(*judged("j", pairs, "aaab" * 100)[1:]))}
+    found = {row.model: row for row in win_rates(cases_of(judged("j", pairs, "aaab" * 100)))}
     assert (found["x"].by_judge, found["x"].labelled) == (0.75, 60)
     assert found["x"].corrected.value == pytest.approx(0.5)
     assert found["x"].corrected.high == pytest.approx(1 - found["y"].corrected.low)
@@ -50,7 +50,7 @@ def test_labels_undo_a_judges_favour():
 def test_a_win_rate_says_whether_labels_corrected_it():
     def rate_of_x(labels):
         pairs = labelled(labels.ljust(40, "-"), model_a="x", model_b="y")
-        rates = win_rates(cases_of(*judged("j", pairs, "aaab" * 10)[1:]))
+        rates = win_rates(cases_of(judged("j", pairs, "aaab" * 10)))
         return next(rate for rate in rates if rate.model == "x")
 
     for rate in (rate_of_x(""), rate_of_x("bb")):
@@ -63,8 +63,10 @@ def test_a_win_rate_says_whether_labels_corrected_it():
 
 
 def test_verdicts_are_joined_to_pairs_by_id():
-    _, pairs, reviews, verdicts = judged("j", labelled("---"), "ab-")
-    assert cases_of(pairs, reviews, verdicts[::-1]) == cases_of(pairs, reviews, verdicts)
+    run = judged("j", labelled("---"), "ab-")
+    in_order = cases_of(run)
+    run.verdicts.reverse()
+    assert cases_of(run) == in_order
 
 
 def test_too_few_questions_give_no_interval():

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from widedeep.records import Pair, Review, Usage, Verdict
-from widedeep.runs.comparison import Judged
 from widedeep.runs.folder import RunFolder
+from widedeep.runs.result import InMemory, Result
 
 OUTCOME = {"a": "a", "b": "b", "t": "tie", "-": None}
 
@@ -33,7 +33,8 @@ def judged(name, pairs, letters, cost=0.001, model=None):
         Verdict(p.id, v, confidence=1.0) if v else Verdict(p.id, None, "no_consensus")
         for p, v in said
     ]
-    return Judged(name, pairs, reviews, verdicts)
+    metrics = {"data": name, "cost_usd": Usage.total(r.usage for r in reviews).cost_usd}
+    return Result(metrics, InMemory(pairs, verdicts, reviews), name)
 
 
 def stored(run, config=None):
@@ -41,9 +42,16 @@ def stored(run, config=None):
     RunFolder.write(
         Path(run.name),
         config={"data": {"name": "made-up"}, **(config or {})},
-        metrics={"cost_usd": Usage.total(review.usage for review in run.reviews).cost_usd},
+        metrics={"cost_usd": run.metrics["cost_usd"]},
         pairs=run.pairs,
         reviews=run.reviews,
         verdicts=run.verdicts,
     )
     return run.name
+
+
+def changed(run, **parts):
+    """A copy of the run with other items, verdicts, reviews, config, files or metrics."""
+    names = ("items", "verdicts", "reviews", "config", "files")
+    store = InMemory(*(parts.get(name, getattr(run, name)) for name in names))
+    return Result(parts.get("metrics", run.metrics), store, run.name)

@@ -6,10 +6,15 @@ from dataclasses import asdict, dataclass, replace
 from itertools import product
 
 from support.pairs import made_up
-from widedeep import Vote, evaluate
+from widedeep import Result, Vote, evaluate
+from widedeep.analysis.answer import answer
+from widedeep.kinds import PAIRS
 from widedeep.records import ORDERS, Item, Review, Usage, Verdict
+from widedeep.reporting.content import document_of
+from widedeep.reporting.runs_on_data import runs_by_data
+from widedeep.reporting.table import runs_table
 from widedeep.runs.folder import RunFolder
-from widedeep.runs.metrics import quality
+from widedeep.runs.run_set import open_runs
 
 
 def erring(pairs, wrong=(), failed=()):
@@ -33,11 +38,11 @@ def write_run(path, pairs, said=None, *, usd=1.0, data="file", text=None, metric
     spent = asdict(Usage(calls, 100 * calls, 0, 10 * calls, usd, 1.0))
     notes = {"models": ["judge"], "served_models": ["judge"], "notes": {}, "tables": {}}
     notes |= {"unanswered_requests": 0, "cached_calls": 0, "spent_usd": usd, "seconds": 1.0}
-    return RunFolder.write(
+    folder = RunFolder.write(
         path,
         config={"data": {"name": data}, "judge": judge, "aggregation": {"_target_": "x.Vote"}},
         metrics=about
-        | quality(pairs, reviews, verdicts, Vote(), 0)
+        | PAIRS.metrics(pairs, reviews, verdicts, Vote(), 0)
         | spent
         | notes
         | dict(metrics),
@@ -45,6 +50,7 @@ def write_run(path, pairs, said=None, *, usd=1.0, data="file", text=None, metric
         reviews=reviews,
         verdicts=verdicts,
     )
+    return Result.of(folder)
 
 
 def write_record(path, cells):
@@ -134,3 +140,9 @@ def graded(scale, *rows):
     # In a thread, since Playwright's event loop may have taken this one.
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(evaluate, items, Dictated(scale)).result()
+
+
+def document_of_runs(*sources):
+    runs = open_runs(*sources)
+    answered = answer(runs)
+    return document_of(runs, answered, list(runs_by_data(runs, answered, runs_table(runs.results))))

@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from widedeep.runs.wandb_mirror import flatten
+from widedeep.tracking.mirror import flatten
 
 ENTITY = "team"
 KEY = "0" * 40

@@ -10,9 +10,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from support.judged import OUTCOME, labelled
 from widedeep import Review, evaluate
-from widedeep.sweeps.answer import answer, headline
-from widedeep.sweeps.comparing import compare
-from widedeep.sweeps.run_set import Entry, RunSet
+from widedeep.analysis.answer import answer, headline
+from widedeep.analysis.comparing import compare
+from widedeep.runs.run_set import Entry, RunSet
 
 TRUTH = "ab" * 100
 
@@ -177,3 +177,13 @@ def test_results_in_memory_are_compared_and_shown_in_a_notebook():
     assert found == compare(weak, strong)
     assert found.differences[0].call == "better"
     assert "<table>" in found._repr_html_()
+
+
+def test_where_nothing_is_billed_the_cheapest_is_the_least_work_and_not_the_fewest_calls():
+    def unbilled(line, calls, read, written):
+        entry = cell(line, right(0.9), calls, cost=0.0)
+        tokens = {"prompt_tokens": read, "completion_tokens": written}
+        return replace(entry, run=replace(entry.run, metrics=entry.run.metrics | tokens))
+
+    cells = unbilled("roles=generated", 3, 900, 200), unbilled("roles=fixed", 4, 1200, 4)
+    assert answered(*cells).sets[0].recommended.name == "roles=fixed"

@@ -2,10 +2,10 @@
 
 import argparse
 
+from widedeep.analysis.bias import DEFAULT_SAMPLE, bias
 from widedeep.cli.output import add_json_flag, show
 from widedeep.config.probing import OVERRIDABLE, read_overrides
 from widedeep.errors import RunStopped
-from widedeep.reporting.bias_report import DEFAULT_SAMPLE, bias
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 import argparse
 
+from widedeep.analysis.comparing import compare
 from widedeep.cli.output import add_json_flag, show
-from widedeep.sweeps.comparing import compare
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from widedeep.cli.output import add_json_flag, print_blocks, print_json, show
 from widedeep.data.catalogue import SETS, describe, find
 from widedeep.data.fetching import data_dir, fetch
-from widedeep.display import Table
+from widedeep.document import Table
 from widedeep.errors import InputError, require
-from widedeep.records import AnyItem, Pair
 
 if TYPE_CHECKING:
     from widedeep.data.user.source import UserFile
@@ -86,16 +85,10 @@ def _fetch(arguments: argparse.Namespace) -> None:
 
 def _check(arguments: argparse.Namespace) -> None:
     from widedeep.data.user.check import check
-    from widedeep.judges.templates import as_seen, language_of, show_item
-
-    def shown(item: AnyItem) -> str:
-        if isinstance(item, Pair) or len(item.responses) == 1:
-            return as_seen(item)
-        language = language_of(item)
-        return "\n\n".join(f"--- {n} ---\n{show_item(item, n, language)}" for n in item.numbers)
+    from widedeep.judges.prompting.templates import as_seen
 
     source = _source([word for word in (arguments.file, *arguments.words) if word != "--json"])
-    found = check(source.reading, source.load(), shown)
+    found = check(source.reading, source.load(), as_seen)
     show(found, arguments.json or "--json" in arguments.words)
 
 

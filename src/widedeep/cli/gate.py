@@ -2,9 +2,9 @@
 
 import argparse
 
+from widedeep.analysis.gate import MARGIN, gate
 from widedeep.cli.output import add_json_flag, show
 from widedeep.errors import require
-from widedeep.labelling.gate import MARGIN, gate
 
 NOT_PASSED = 3
 

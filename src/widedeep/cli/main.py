@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from widedeep.display import plain
+from widedeep.document import plain
 from widedeep.errors import WideDeepError
 
 COMMANDS = {
@@ -67,10 +67,19 @@ def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="widedeep", description="Choose, run and trust an LLM judge."
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Too slow to import for every command.
+
+        print(f"widedeep {version('widedeep')}")
+        parser.exit()
 
 
 class _Stderr(logging.Handler):

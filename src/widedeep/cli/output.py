@@ -8,7 +8,8 @@ from typing import Any
 
 from rich.console import Console
 
-from widedeep.display import UNWRAPPED, Block, Printable, draw
+from widedeep.document import Block, Printable
+from widedeep.document.terminal import UNWRAPPED, draw
 
 log = logging.getLogger(__name__)
 

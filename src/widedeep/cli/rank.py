@@ -2,8 +2,8 @@
 
 import argparse
 
+from widedeep.analysis.leaderboard import rank
 from widedeep.cli.output import add_json_flag, show
-from widedeep.runs.leaderboard import rank
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from widedeep.cli.output import add_json_flag, print_blocks, print_json
 from widedeep.errors import require
 from widedeep.research.original_protocol import EXPERIMENT
 from widedeep.research.published import reproduce
-from widedeep.sweeps.run_set import DEFAULT_RUNS_DIR
+from widedeep.runs.run_set import DEFAULT_RUNS_DIR
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,6 @@ import yaml
 
 from widedeep.cli.output import add_json_flag, show
 from widedeep.config.cell import Cell
-from widedeep.runs.summary import Summary
 from widedeep.sweeps.running import run_sweep
 from widedeep.sweeps.sweep import Sweep
 
@@ -41,8 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
     result = run_sweep(sweep)
     if sweep.composition.is_sweep:
         show(result, arguments.json)
-    elif folder := result.runs[0]:
-        show(Summary(folder), arguments.json)
+    elif run := result.runs[0]:
+        show(run, arguments.json)
         if _is_first_run(sweep.cells[0]) and not arguments.json:
             print(WHAT_NEXT)
     if error := result.error:

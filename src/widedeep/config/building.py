@@ -11,30 +11,12 @@ from typing import Any, Literal, TypeGuard, get_args, get_origin, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from widedeep.errors import InputError, suggest
-from widedeep.runs.fingerprint import TARGET, config_of, settings_of
+from widedeep.runs.settings import TARGET, config_of, settings_of
 
 Given = Mapping[tuple[str, ...], object]
 """Objects that the user made, by config group and name."""
 GIVEN = "_given_"
 """In place of a target, it names such an object. The keys beside it change its settings."""
-
-_MOVED = {
-    "widedeep.analysis.aggregation": "widedeep.aggregation",
-    "widedeep.analysis.calibration.aggregator": "widedeep.panels.calibrated",
-    "widedeep.analysis.consensus": "widedeep.judges.consensus",
-    "widedeep.data.votes": "widedeep.data.votes_file",
-    "widedeep.judges.judgments": "widedeep.mtbench.recorded_judgments",
-    "widedeep.reporting.paper.published_study": "widedeep.research.studies.recorded",
-    "widedeep.runs.studies.adaptive_width": "widedeep.research.studies.panels",
-    "widedeep.runs.studies.debate_rounds": "widedeep.research.studies.recorded",
-    "widedeep.runs.studies.guarantees": "widedeep.research.studies.labelling",
-    "widedeep.runs.studies.labelling": "widedeep.research.studies.labelling",
-    "widedeep.runs.studies.panel_selection": "widedeep.research.studies.panels",
-    "widedeep.runs.studies.position_bias": "widedeep.research.studies.recorded",
-    "widedeep.runs.studies.regime_map": "widedeep.research.studies.panels",
-    "widedeep.runs.tracking": "widedeep.runs.wandb_mirror",
-}
-"""Where the `_target_` paths of version 0.1 lead now. Stored runs and users' configs hold them."""
 
 _LENIENCE = ConfigDict(
     arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False, extra="forbid"
@@ -112,15 +94,10 @@ def _is_plain_class(target: Callable[..., Any]) -> TypeGuard[type[Any]]:
 
 def _locate(name: str, path: str) -> Callable[..., Any]:
     try:
-        target: Callable[..., Any] = resolve_name(current_target(name))
+        target: Callable[..., Any] = resolve_name(name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise InputError(f"Cannot import {path}.{TARGET} '{name}': {error}.") from None
     return target
-
-
-def current_target(target: str) -> str:
-    module, _, name = target.rpartition(".")
-    return f"{_MOVED[module]}.{name}" if module in _MOVED else target
 
 
 def _checked(value: Any, hint: Any, path: str) -> Any:

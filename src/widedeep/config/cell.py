@@ -13,17 +13,20 @@ from widedeep.config.composition import Composition
 from widedeep.config.roster import with_models, with_prices
 from widedeep.data.catalogue import PublicSet
 from widedeep.errors import InputError, require
-from widedeep.evaluation import Job, identified, items_for
-from widedeep.judges.base import Judge, aggregation_of, models_of
+from widedeep.evaluation import Data, Evaluator, identified, items_for
+from widedeep.judge_spec import spec_of
+from widedeep.judges.base import Judge
 from widedeep.models.backend import Backend
 from widedeep.models.budget import Budget
 from widedeep.models.client import Client
-from widedeep.models.hosted import Model
+from widedeep.models.hosted.model import Model
 from widedeep.models.secrets import redact, secrets_in
 from widedeep.records import AnyItem
-from widedeep.runs.fingerprint import TARGET, describe, hash_of_pairs, run_fingerprint, short_hash
-from widedeep.runs.naming import flatten
-from widedeep.runs.wandb_mirror import WandB
+from widedeep.runs.fingerprint import describe, hash_of_pairs, run_fingerprint, short_hash
+from widedeep.runs.naming import flatten, slug
+from widedeep.runs.progress import Progress
+from widedeep.runs.result import Result
+from widedeep.runs.settings import TARGET
 
 _BEST_OF = "widedeep.BestOf"
 
@@ -46,6 +49,12 @@ class Study(Protocol):
     def run(self) -> list[dict[str, Any]]: ...
 
 
+@runtime_checkable
+class Tracker(Protocol):
+    def log(self, result: Result, group: str, curve: Sequence[Any], name: str) -> str:
+        """Keep a finished run elsewhere, and return its id there."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """The top level of conf/config.yaml."""
@@ -55,7 +64,7 @@ class Settings:
     roles: str | Sequence[str]
     aggregation: Aggregator
     judge: Judge
-    tracker: WandB | None
+    tracker: Tracker | None
     seed: int
     budget_usd: float | None
     replay: bool
@@ -113,7 +122,7 @@ class Cell:
     @property
     def models(self) -> Sequence[Backend]:
         """Those that running the cell may call."""
-        return models_of(self.settings.judge) if self.judges_pairs else ()
+        return spec_of(self.settings.judge).models if self.judges_pairs else ()
 
     @cached_property
     def pairs(self) -> Sequence[Any]:
@@ -124,12 +133,12 @@ class Cell:
     def data_hash(self) -> str:
         return self.data.hash
 
-    @property
-    def job(self) -> Job:
-        own = self.settings
+    async def judge(self, client: Client, progress: Progress) -> Result:
+        settings = self.settings
+        evaluator = Evaluator(settings.judge, settings.aggregation, client, settings.seed)
         config = {key: value for key, value in self.config.items() if key != "study"}
-        return Job(
-            self.pairs, own.judge, own.aggregation, own.seed, own.data.name, self.data_hash, config
+        return await evaluator.run(
+            Data(self.pairs, settings.data.name, self.data_hash), config, progress
         )
 
     @cached_property
@@ -140,9 +149,12 @@ class Cell:
     @cached_property
     def fingerprint(self) -> str:
         """Of the cell's result: its study's if it has one, else its run's."""
+        return self.fingerprint_with(self.run_fingerprint if self.judges_pairs else "")
+
+    def fingerprint_with(self, run_fingerprint: str) -> str:
         if (study := self.settings.study) is None:
-            return self.run_fingerprint
-        return short_hash([describe(study), self.judges_pairs and self.run_fingerprint])
+            return run_fingerprint
+        return short_hash([describe(study), self.judges_pairs and run_fingerprint])
 
     @property
     def run_path(self) -> Path:
@@ -168,7 +180,7 @@ class CellBuilder:
 
     def build(self, line: Sequence[str]) -> Cell:
         cell = self._build(line)
-        own = aggregation_of(cell.settings.judge)
+        own = spec_of(cell.settings.judge).aggregation
         if cell.choices.get("aggregation") != "own" or own == "vote":
             return cell
         return self._build(line, aggregation=own)
@@ -211,10 +223,8 @@ class CellBuilder:
 
 def _secrets_of_own_backends(settings: Settings, config: dict[str, Any]) -> list[str]:
     """Only a user's backend knows which of its settings are secret."""
-    own = [llm for llm in (settings.llm, *models_of(settings.judge)) if not isinstance(llm, Model)]
+    own = [
+        llm for llm in (settings.llm, *spec_of(settings.judge).models) if not isinstance(llm, Model)
+    ]
     texts = [str(value) for _, value in flatten(config)]
     return [text for text in texts if any(llm.redact(text) != text for llm in own)]
-
-
-def slug(name: str) -> str:
-    return re.sub(r"[^\w-]+", "_", name)[:60]

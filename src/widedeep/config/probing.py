@@ -9,11 +9,11 @@ import yaml
 from widedeep.config.building import Builder
 from widedeep.errors import InputError, require
 from widedeep.evaluation import evaluate
-from widedeep.judges.base import models_of
+from widedeep.judge_spec import spec_of
 from widedeep.models.secrets import REDACTED, redact, secrets_in
 from widedeep.records import Pair, Usage
-from widedeep.runs.result import Result, Run
-from widedeep.runs.sources import Source
+from widedeep.runs.migrations import current_config
+from widedeep.runs.result import Result
 
 _OF_THE_EXECUTION = ("budget_usd", "replay", "cache_dir")
 OVERRIDABLE = (*_OF_THE_EXECUTION, "llm.base_url", "llm.headers", "llm.extra")
@@ -21,8 +21,8 @@ OVERRIDABLE = (*_OF_THE_EXECUTION, "llm.base_url", "llm.headers", "llm.extra")
 log = logging.getLogger(__name__)
 
 
-def probe(run: Run, pairs: Sequence[Pair], overrides: Mapping[str, Any]) -> Result:
-    config = {**run.config, **overrides}
+def probe(run: Result, pairs: Sequence[Pair], overrides: Mapping[str, Any]) -> Result:
+    config = {**current_config(dict(run.config)), **overrides}
     try:
         judge = Builder().build(_with_secrets(config["judge"], overrides), "judge")
         aggregation = Builder().build(config["aggregation"], "aggregation")
@@ -30,7 +30,7 @@ def probe(run: Run, pairs: Sequence[Pair], overrides: Mapping[str, Any]) -> Resu
         cause = redact(str(error), secrets_in(overrides))
         raise InputError(f"The judge of {run.name} can't be rebuilt for probing. {cause}") from None
     settings = {key: config[key] for key in (*_OF_THE_EXECUTION, "seed")}
-    if models := dict.fromkeys(f"{llm.model} ({llm.served_by})" for llm in models_of(judge)):
+    if models := dict.fromkeys(f"{llm.model} ({llm.served_by})" for llm in spec_of(judge).models):
         budget = settings["budget_usd"]
         cap = "no budget_usd" if budget is None else f"budget_usd={budget}"
         action = "Replaying the replies to" if settings["replay"] else f"Sending, with {cap},"
@@ -40,16 +40,15 @@ def probe(run: Run, pairs: Sequence[Pair], overrides: Mapping[str, Any]) -> Resu
     return evaluate(pairs, judge, aggregation=aggregation, **settings)
 
 
-def likely_usage(source: Source, pairs: int) -> tuple[int, float | None]:
+def likely_usage(source: Result, pairs: int) -> tuple[int, float | None]:
     """The calls and dollars that this many new pairs would take, at the run's own rate."""
-    assert source.run is not None
     # The reviews leave out calls for roles, and the metrics count a shared call only once.
-    reviewed, metrics = Usage.total(r.usage for r in source.reviews), source.run.metrics
+    reviewed, metrics = Usage.total(r.usage for r in source.votes), source.metrics
     share = pairs / len(source.pairs)
     calls = round(share * max(reviewed.calls, metrics["calls"]))
-    if reviewed.cost_usd is None or source.cost_usd is None:
+    if reviewed.cost_usd is None or metrics["cost_usd"] is None:
         return calls, None
-    return calls, share * max(reviewed.cost_usd, source.cost_usd)
+    return calls, share * max(reviewed.cost_usd, metrics["cost_usd"])
 
 
 def read_overrides(words: Sequence[str]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from widedeep.errors import require
-from widedeep.models.hosted import Model
-from widedeep.runs.fingerprint import TARGET
+from widedeep.models.hosted.model import Model
+from widedeep.runs.settings import TARGET
 
 Node = dict[str, Any]
 

@@ -10,9 +10,9 @@ from typing import Any
 from widedeep.data.fetching import Pin, all_pins, fetch
 from widedeep.data.sampling import Sampled
 from widedeep.data.sets import graded, judged, labelled, mtbench, prd, scaleeval
-from widedeep.data.sets.reading import Files, Reader, has_texts
+from widedeep.data.sets.reading import Files, Reader
 from widedeep.errors import InputError, suggest
-from widedeep.records import GradeScale, Pair, Review
+from widedeep.records import GradeScale, Pair, Review, has_texts
 
 
 @dataclass(frozen=True)

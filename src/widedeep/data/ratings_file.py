@@ -6,13 +6,12 @@ from math import isfinite
 from typing import Any
 
 from widedeep.data.labels import label_key, number_in
-from widedeep.data.sets.reading import TEXTS_MISSING
 from widedeep.data.tables import Row, Table, normalise_header
 from widedeep.data.tables.table import is_blank, listed, quoted
 from widedeep.data.user.column_names import ROLES
 from widedeep.data.user.columns import Columns, Layout
 from widedeep.errors import require
-from widedeep.records import OK, Item, Review, Usage
+from widedeep.records import OK, TEXTS_MISSING, Item, Review, Usage
 
 _DETAILS = ("id", "group", "task", "source", "question", "response", "label")
 _NO_JUDGE = re.compile(

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Protocol, runtime_checkable
 
 from widedeep.data.catalogue import SETS, find
-from widedeep.data.sets.reading import has_texts
 from widedeep.data.sets.scaleeval import DEBATE
 from widedeep.data.votes_file import read_votes
 from widedeep.errors import require
@@ -14,7 +13,6 @@ __all__ = [
     "DEBATE",
     "RECORDED_SETS",
     "Recording",
-    "has_texts",
     "load_recorded",
     "read_votes",
     "without_debate",

@@ -12,7 +12,7 @@ from typing import Any
 from widedeep.data.labels import is_number, known_label, number_in, parse_label
 from widedeep.data.ratings_file import ratings_layout, read_ratings
 from widedeep.data.sampling import Sampled
-from widedeep.data.sets.reading import TEXTS_MISSING, recorded_review
+from widedeep.data.sets.reading import recorded_review
 from widedeep.data.tables import Row, Table, normalise_header, read_table
 from widedeep.data.tables.table import check_rows, is_blank, listed, quoted, unpacked
 from widedeep.data.user.check import warn_about_reasoning
@@ -31,7 +31,7 @@ from widedeep.data.user.messages import (
 )
 from widedeep.data.user.pairs import pair_of, with_one_spelling
 from widedeep.errors import InputError, require
-from widedeep.records import GradeScale, Outcome, Pair, Review, Usage
+from widedeep.records import TEXTS_MISSING, GradeScale, Outcome, Pair, Review, Usage
 
 MISSING = "missing"
 """The status of the review in an empty cell."""

@@ -6,21 +6,24 @@ from functools import cached_property, partial
 from itertools import combinations
 from pathlib import Path
 
+from widedeep.concurrency import together
 from widedeep.errors import checked, require
-from widedeep.judges.base import Extras, Judge, aggregation_of, require_fit
+from widedeep.judge_spec import spec_of
+from widedeep.judges.base import Extras, Judge, require_fit
 from widedeep.judges.criteria import by_criterion
 from widedeep.judges.grade import Grade
+from widedeep.judges.prompting.probes import Prompted
+from widedeep.judges.prompting.rubrics import Given
+from widedeep.judges.prompting.templates import language_of, pair_of, with_background
 from widedeep.judges.racing import race, require_race
-from widedeep.judges.rubrics import Given
-from widedeep.judges.session import Session, together
-from widedeep.judges.templates import language_of, pair_of, with_background
+from widedeep.judges.session import Session
 from widedeep.models.backend import Backend
 from widedeep.records import AnyItem, GradeScale, Item, Pair, Review, Verdict
 
 
 @checked
 @dataclass(frozen=True)
-class BestOf:
+class BestOf(Prompted):
     """By grades, each response costs `samples` calls at most. `by` plays every two responses."""
 
     llm: Backend | None = None
@@ -54,10 +57,14 @@ class BestOf:
 
     @property
     def aggregation(self) -> str:
-        return aggregation_of(self.by) if self.by else "vote"
+        return spec_of(self.by).aggregation if self.by else "vote"
 
     def content_hash(self) -> str:
         return "" if self.by else self._grader.content_hash()
+
+    def probes(self) -> list[Grade]:
+        """The judge in `by` has an identity of its own."""
+        return [] if self.by else self._grader.probes()
 
     def require_fit(self, items: Sequence[Item]) -> None:
         require(
@@ -67,10 +74,10 @@ class BestOf:
         require_fit(self.models[0], [_game(item, 1, 2) for item in items] if self.by else items)
 
     async def review(self, item: AnyItem, session: Session) -> list[Review]:
-        item = Item.of(item) if isinstance(item, Pair) else item
+        item = item.as_item()
         if self.by:
             games = (_play(self.by, item, *two, session) for two in combinations(item.numbers, 2))
-            return [review for own in await together(games) for review in own]
+            return [review for game in await together(games) for review in game]
         gap = self.gap if self.early_stop else None
         grade = partial(self._grade, item, session)
         return await race(item.numbers, grade, self.samples, gap, session)

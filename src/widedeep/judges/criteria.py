@@ -7,7 +7,7 @@ from statistics import fmean
 from widedeep.aggregation import Swap
 from widedeep.files import json_line
 from widedeep.judges.base import Extras
-from widedeep.judges.rubrics import Criterion
+from widedeep.judges.prompting.rubrics import Criterion
 from widedeep.records import (
     OK,
     OUTCOMES,
@@ -15,7 +15,6 @@ from widedeep.records import (
     AnyItem,
     GradeScale,
     Outcome,
-    Pair,
     Review,
     Usage,
     by_pair,
@@ -61,7 +60,7 @@ def by_criterion(items: Sequence[AnyItem], reviews: Sequence[Review]) -> Extras:
             for name in of_item[item.id][0].criteria or ()
         }
         for item in items
-        if item.id in of_item and (isinstance(item, Pair) or len(item.responses) > 1)
+        if item.id in of_item and len(item.responses) > 1
     }
     if not won:
         return Extras()
@@ -81,9 +80,9 @@ def by_criterion(items: Sequence[AnyItem], reviews: Sequence[Review]) -> Extras:
 
 def _winner(item: AnyItem, reviews: Sequence[Review], name: str) -> Outcome | int | None:
     values = [(review, review.criteria[name]) for review in reviews if review.criteria]
-    if isinstance(item, Pair):
+    if reviews[0].response is None:  # They are about the whole of a pair.
         return _game_winner(values)
-    points: dict[int, list[float]] = {number: [] for number in item.numbers}
+    points: dict[int, list[float]] = {n: [] for n, _ in enumerate(item.responses, 1)}
     for a, b in {(review.response or 0, review.against) for review in reviews}:
         own = [(r, value) for r, value in values if (r.response, r.against) == (a, b)]
         if b is None:

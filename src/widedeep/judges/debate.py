@@ -7,18 +7,20 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from widedeep.concurrency import together
 from widedeep.data.recorded import DEBATE
 from widedeep.data.sampling import draw
 from widedeep.errors import checked, require
 from widedeep.judges.base import Extras
 from widedeep.judges.debate_results import debate_results
-from widedeep.judges.grammar import VOTE, read_verdict
-from widedeep.judges.names import swap_names
 from widedeep.judges.panel import members_of
-from widedeep.judges.replies import spoken
-from widedeep.judges.rubrics import Given, Perturbation, Rubric
-from widedeep.judges.session import Reader, Session, Unreadable, together
-from widedeep.judges.templates import Language, Templates, language_of, texts_of
+from widedeep.judges.parsing.grammar import VOTE, read_verdict
+from widedeep.judges.parsing.names import swap_names
+from widedeep.judges.parsing.replies import spoken
+from widedeep.judges.prompting.probes import Prompted, copy_for_probing
+from widedeep.judges.prompting.rubrics import Given, Perturbation, Rubric
+from widedeep.judges.prompting.templates import Language, Templates, language_of, texts_of
+from widedeep.judges.session import Reader, Session, Unreadable
 from widedeep.models.backend import Backend
 from widedeep.models.faults import TRANSIENT
 from widedeep.models.messages import Message, Reply, Request
@@ -44,7 +46,7 @@ class Heard(NamedTuple):
 
 @checked
 @dataclass(frozen=True)
-class Debate:
+class Debate(Prompted):
     """A pair costs a call for each model, and as many again for each round of discussion."""
 
     models: Sequence[Backend]
@@ -66,10 +68,13 @@ class Debate:
         members_of(self.models)
         require(self.rounds >= 0, f"rounds must be 0 or more, not {self.rounds}.")
         require(self.temperature >= 0, "temperature must be 0 or more.")
-        self.content_hash()  # Reads the rubric and the prompts, so that a bad one fails now.
+        _ = self._rubric, self.templates  # A bad rubric or prompt fails now.
 
     def content_hash(self) -> str:
-        return self._templates.content_hash() + self._rubric.content_hash()
+        return self._rubric.content_hash()
+
+    def probes(self) -> list["Debate"]:
+        return [copy_for_probing(self, Debate, rounds=2, perturbation=None)]
 
     def require_fit(self, pairs: Sequence[Pair]) -> None:
         self._rubric.require_fit(pairs, "A debate")
@@ -87,21 +92,21 @@ class Debate:
         return Rubric.of(self.rubric, self.perturbation, self.seed)
 
     @cached_property
-    def _templates(self) -> Templates:
+    def templates(self) -> Templates:
         return Templates("debate", self.prompts)
 
     def _prompt(
         self, pair: Pair, language: Language, speaker: int = 0, heard: Sequence[Heard] = ()
     ) -> str:
         """The opening names no speaker, so that a new seating or a longer debate reuses replies."""
-        return self._templates.render(
+        return self.templates.render(
             "turn",
             language,
-            pair=self._templates.show(pair, language, self.reference),
+            pair=self.templates.show(pair, language, self.reference),
             rubric=self._criterion(pair, language),
             speaker=speaker,
             heard=heard,
-            mark=self._templates.mark([*texts_of(pair), *(said.speech.text for said in heard)]),
+            mark=self.templates.mark([*texts_of(pair), *(said.speech.text for said in heard)]),
         )
 
     def _criterion(self, pair: Pair, language: Language) -> str:
@@ -112,7 +117,7 @@ class Debate:
     @cached_property
     def _examples(self) -> dict[Language, tuple[Message, ...]]:
         return {
-            code: self._templates.examples(code, "pair and speech", partial(self._worked, code))
+            code: self.templates.examples(code, "pair and speech", partial(self._worked, code))
             for code in get_args(Language)
         }
 
@@ -175,7 +180,7 @@ class _Sitting:
             sample=(number, member.twins),
         )
         read = partial(read_speech, judged=texts_of(self.shown))
-        reminder = self.judge._templates.render("reminder", self.language)
+        reminder = self.judge.templates.render("reminder", self.language)
         reader = Reader(read, lambda guess: Speech(guess.text, None), reminder)
         answer = await self.session.ask(member.voter, request, reader)
         if answer.value:

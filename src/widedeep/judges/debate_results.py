@@ -7,8 +7,8 @@ from itertools import groupby
 
 from widedeep.judges.base import Extras
 from widedeep.judges.consensus import NO_CONSENSUS, SPEAKER_FAILED, Consensus
-from widedeep.judges.rubrics import Rubric
-from widedeep.judges.templates import language_of
+from widedeep.judges.prompting.rubrics import Rubric
+from widedeep.judges.prompting.templates import language_of
 from widedeep.records import Pair, Review, by_pair
 
 TRANSCRIPTS = "undecided.md"

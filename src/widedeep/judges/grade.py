@@ -1,21 +1,28 @@
 """Grading, as in MT-Bench (Zheng et al. 2023): each response is rated by itself."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 
-from widedeep.data.fastchat.bench import is_alone, turn_of
+from widedeep.concurrency import together
+from widedeep.data.fastchat.bench import turn_of
 from widedeep.errors import checked
 from widedeep.judges.base import Extras, require_scale
 from widedeep.judges.bench_results import Rating, results, single_file
 from widedeep.judges.criteria import by_criterion, joined
 from widedeep.judges.one_shot import OneShot
-from widedeep.judges.readouts import read_grade
-from widedeep.judges.replies import spoken
-from widedeep.judges.rubrics import Criterion, criteria_of
-from widedeep.judges.session import Answer, Guess, Session, together
-from widedeep.judges.templates import Language, Templates, language_of, texts_of, with_background
-from widedeep.models.messages import Reply
+from widedeep.judges.parsing.readouts import read_grade
+from widedeep.judges.parsing.replies import spoken
+from widedeep.judges.prompting.probes import copy_for_probing
+from widedeep.judges.prompting.rubrics import Criterion, criteria_of
+from widedeep.judges.prompting.templates import (
+    Language,
+    Templates,
+    language_of,
+    texts_of,
+    with_background,
+)
+from widedeep.judges.session import Answer, Guess, Session
 from widedeep.records import (
     OK,
     SCALES,
@@ -26,6 +33,7 @@ from widedeep.records import (
     Review,
     Usage,
     Verdict,
+    is_alone,
     outcome_of,
 )
 
@@ -37,10 +45,6 @@ class Grade(OneShot):
 
     _: KW_ONLY
     scale: GradeScale = "1-10"
-    _answers: dict[Item, Answer[float]] = field(
-        default_factory=dict, init=False, compare=False, repr=False
-    )
-    """For `extras`: a review that lost one of its two ratings keeps neither."""
 
     name = "grade"
     grades_alone = True
@@ -48,8 +52,11 @@ class Grade(OneShot):
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
         if self._rubric:
-            of_pairs = items and isinstance(items[0], Pair)
-            self._rubric.require_fit(items, "On pairs, judge=grade" if of_pairs else "")
+            takes_one = "On pairs, judge=grade" if items and isinstance(items[0], Pair) else ""
+            self._rubric.require_fit(items, takes_one)
+
+    def probes(self) -> list["Grade"]:
+        return [copy_for_probing(self, Grade)]
 
     async def review(self, item: AnyItem, session: Session) -> list[Review]:
         if isinstance(item, Pair):
@@ -63,14 +70,14 @@ class Grade(OneShot):
         answers = await together(self._grade(item, number, c, session, sample) for c in criteria)
         review = partial(Review, item.id, seat, model=model, response=number)
         reviews = [
-            review(status=own.status, grade=own.value, text=_said(own), usage=own.usage)
-            for own in answers
+            review(status=a.status, grade=a.value, text=_spoken_text(a), usage=a.usage)
+            for a in answers
         ]
         return joined(criteria, reviews, self.scale)
 
     async def _compare(self, pair: Pair, session: Session) -> list[Review]:
         answers = await together(self._rate(side, session) for side in _sides(pair))
-        texts = list(map(_said, answers))
+        texts = list(map(_spoken_text, answers))
         if len(texts) > 1:
             texts = [f"Assistant {number}\n{text}" for number, text in enumerate(texts, 1)]
         review = Review(
@@ -80,6 +87,7 @@ class Grade(OneShot):
             model=self.llm.model,
             text="\n\n".join(texts),
             usage=Usage.total(answer.usage for answer in answers),
+            workings=answers,  # A review that lost one of its two ratings keeps neither.
         )
         first, second = answers[0].value, answers[-1].value
         if first is None or second is None:
@@ -99,14 +107,14 @@ class Grade(OneShot):
     ) -> Extras:
         if not (pairs := [item for item in items if isinstance(item, Pair)]):
             return by_criterion(items, reviews)
-        sides = {
-            (side.model_a, side.cluster, turn_of(side), _answer_alone(side)): side
-            for pair in pairs
-            for side in _sides(pair)
+        by_side = {
+            (side.model_a, side.cluster, turn_of(side), _answer_alone(side)): (side, answer)
+            for pair, review in zip(pairs, reviews, strict=True)
+            for side, answer in zip(_sides(pair), review.workings, strict=True)
         }
         ratings = [
-            Rating(side, self._answers[alone].value, self.prompt(side), self._answers[alone].text)
-            for (*_, alone), side in sides.items()
+            Rating(side, answer.value, self.prompt(side), answer.text)
+            for side, answer in by_side.values()
         ]
         files = single_file(self.llm.model, ratings)
         return replace(results(pairs, verdicts, ratings, self.seed), files=files)
@@ -114,8 +122,7 @@ class Grade(OneShot):
     async def _rate(self, side: Pair, session: Session) -> Answer[float]:
         alone = _answer_alone(side)
         criterion = criteria_of(self._rubric, alone, language_of(alone))[0]
-        answer = self._answers[alone] = await self._grade(alone, 1, criterion, session)
-        return answer
+        return await self._grade(alone, 1, criterion, session)
 
     async def _grade(
         self,
@@ -127,7 +134,8 @@ class Grade(OneShot):
     ) -> Answer[float]:
         def guess(guess: Guess) -> float:
             """A clear leader ends a race soonest."""
-            return SCALES[self.scale][guess.fewest and number == 1]
+            lowest, highest = SCALES[self.scale]
+            return highest if guess.fewest and number == 1 else lowest
 
         language = language_of(item)
         alone = replace(item, responses=item.responses[number - 1 : number], label=None)
@@ -138,25 +146,21 @@ class Grade(OneShot):
     def _prompt(
         self, item: Item, number: int, language: Language, criterion: Criterion | None
     ) -> str:
-        values = self._templates.answer(item, number, bool(self._reference(item)))
+        values = self.templates.answer(item, number, bool(self._reference(item)))
         values |= {"criterion": criterion, **self._variables}
-        return with_background(item, language, self._templates.render("grade", language, **values))
+        return with_background(item, language, self.templates.render("grade", language, **values))
 
     @property
     def _variables(self) -> dict[str, object]:
         return {"scale": self.scale}
 
     @cached_property
-    def _templates(self) -> Templates:
+    def templates(self) -> Templates:
         is_mt_bench = self.scale == "1-10" and not self.rubric
         return Templates("grade" if is_mt_bench else "grading", self.prompts)
 
 
-def read_rating(reply: Reply, judged: Sequence[str] = ()) -> float:
-    return read_grade("1-10", reply, judged)
-
-
-def _said(answer: Answer[float]) -> str:
+def _spoken_text(answer: Answer[float]) -> str:
     return spoken(answer.text) if answer.status == OK else answer.text
 
 
@@ -176,5 +180,5 @@ def _answer_alone(pair: Pair) -> Item:
         task=pair.task,
         source=pair.source,
         reference=pair.reference,
-        history=tuple((question, own) for question, own, _ in pair.history),
+        history=tuple((question, answer) for question, answer, _ in pair.history),
     )

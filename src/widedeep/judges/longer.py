@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from widedeep.judges.session import Session
-from widedeep.records import Outcome, Pair, Review, outcome_of
+from widedeep.kinds.pairs import longer_response
+from widedeep.records import Pair, Review
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,3 @@ class Longer:
 
     async def review(self, pair: Pair, session: Session) -> list[Review]:
         return [Review(pair.id, self.name, vote=longer_response(pair))]
-
-
-def longer_response(pair: Pair) -> Outcome:
-    return outcome_of(len(pair.response_a) - len(pair.response_b))

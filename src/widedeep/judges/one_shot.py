@@ -1,6 +1,6 @@
 """What judges share that ask one model one prompt at a time, such as MT-Bench's two."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
 from widedeep.errors import require
-from widedeep.judges.rubrics import Given, Rubric
+from widedeep.judges.prompting.probes import Prompted
+from widedeep.judges.prompting.rubrics import Given, Rubric
+from widedeep.judges.prompting.templates import Language, Templates
 from widedeep.judges.session import Answer, Guess, Reader, Session
-from widedeep.judges.templates import Language, Templates
 from widedeep.models.backend import Backend
 from widedeep.models.messages import Message, Reply, Request
 from widedeep.records import AnyItem, Pair
@@ -21,7 +22,7 @@ CATEGORIES_WITH_REFERENCE = ("math", "reasoning", "coding")
 
 
 @dataclass(frozen=True)
-class OneShot(ABC):
+class OneShot(Prompted):
     llm: Backend
     _: KW_ONLY
     reference: bool | None = None
@@ -37,15 +38,14 @@ class OneShot(ABC):
 
     def __post_init__(self) -> None:
         require(self.temperature >= 0, "temperature must be 0 or more.")
-        self.require_fit(())  # Reads the rubric, so that a bad one fails now.
+        self.content_hash()  # Reads the rubric, so that a bad one fails now.
 
     @property
     def models(self) -> tuple[Backend, ...]:
         return (self.llm,)
 
     def content_hash(self) -> str:
-        rubric = self._rubric.content_hash() if self._rubric else ""
-        return self._templates.content_hash() + rubric
+        return self._rubric.content_hash() if self._rubric else ""
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         if self._rubric:
@@ -71,7 +71,7 @@ class OneShot(ABC):
         messages = (*examples, Message("user", prompt))
         again = (sample,) if sample else ()
         request = Request(messages, self.temperature, seed=self.seed, sample=again)
-        reminder = self._templates.render("reminder", language, **self._variables)
+        reminder = self.templates.render("reminder", language, **self._variables)
         return await session.ask(self.llm, request, Reader(read, guess, reminder))
 
     @property
@@ -84,13 +84,13 @@ class OneShot(ABC):
         return Rubric.of(self.rubric, None, self.seed) if self.rubric else None
 
     @cached_property
-    def _templates(self) -> Templates:
+    def templates(self) -> Templates:
         return Templates(self.name, self.prompts)
 
     @cached_property
     def _examples(self) -> dict[Language, tuple[Message, ...]]:
         return {
-            code: self._templates.examples(
+            code: self.templates.examples(
                 code, "texts and reply", partial(self._worked, code), **self._variables
             )
             for code in get_args(Language)

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from widedeep.errors import checked, require
 from widedeep.judges.base import require_scale
-from widedeep.judges.session import Session
-from widedeep.records import SCALES, AnyItem, GradeScale, Pair, Review, outcome_of
+from widedeep.judges.scorer import as_reviews
+from widedeep.judges.session import Answer, Session
+from widedeep.records import OK, SCALES, AnyItem, GradeScale, Review
 
 NO_REFERENCE = "no_reference"
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese, Chinese and Korean: a space ends no single word.
@@ -43,23 +44,17 @@ class Overlap:
         )
 
     async def review(self, item: AnyItem, session: Session) -> list[Review]:
-        if isinstance(item, Pair):
-            return [self._compare(item)]
-        return [
-            self._grade(item.id, n, item.reference, item.responses[n - 1]) for n in item.numbers
+        shares = [share_held(item.reference, response) for response in item.responses]
+        answers = [
+            Answer(None, NO_REFERENCE, "")
+            if share is None
+            else Answer(_on_scale(share, self.scale), OK, f"{share:.0%} of the reference")
+            for share in shares
         ]
-
-    def _compare(self, pair: Pair) -> Review:
-        a, b = (share_held(pair.reference, text) for text in (pair.response_a, pair.response_b))
-        if a is None or b is None:
-            return Review(pair.id, self.name, status=NO_REFERENCE)
-        scores = _on_scale(a, "1-10"), _on_scale(b, "1-10")
-        return Review(pair.id, self.name, vote=outcome_of(a - b), scores=scores)
-
-    def _grade(self, item_id: str, number: int, reference: str | None, response: str) -> Review:
-        if (share := share_held(reference, response)) is None:
-            return Review(item_id, self.name, status=NO_REFERENCE, response=number)
-        return Review(item_id, self.name, response=number, grade=_on_scale(share, self.scale))
+        reviews = as_reviews(item, self.name, answers)
+        # Unlike a scorer's numbers, shares have a range, so a pair's review can say by how much.
+        scores = [_on_scale(share, "1-10") for share in shares if share is not None]
+        return [replace(r, scores=(scores[0], scores[1])) if r.vote else r for r in reviews]
 
 
 def share_held(reference: str | None, response: str) -> float | None:

@@ -8,15 +8,19 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from widedeep.errors import checked, require
-from widedeep.judges.base import Extras, Judge, models_of, require_fit, require_scale
+from widedeep.concurrency import together
+from widedeep.errors import InputError, checked, require
+from widedeep.judge_spec import spec_of
+from widedeep.judges.base import Extras, Judge, require_fit, require_scale
 from widedeep.judges.criteria import by_criterion
 from widedeep.judges.grade import Grade
-from widedeep.judges.rubrics import Given, Perturbation, Rubric
-from widedeep.judges.session import Session, together
+from widedeep.judges.prompting.probes import Prompted
+from widedeep.judges.prompting.rubrics import Given, Perturbation, Rubric
+from widedeep.judges.session import Session
 from widedeep.judges.single import Single
+from widedeep.kinds import Kind, kind_for
 from widedeep.models.backend import Backend
-from widedeep.models.hosted import Model
+from widedeep.models.hosted.model import Model
 from widedeep.records import SCALES, AnyItem, GradeScale, Item, Review, Seat, Verdict, by_seat
 
 Voter = TypeVar("Voter", bound=Backend | Judge)
@@ -28,7 +32,7 @@ OFF_SCALE = "off_scale"
 
 @checked
 @dataclass(frozen=True)
-class Panel:
+class Panel(Prompted):
     """A model sits as `Single` or `Grade` does, with its cache. A judge keeps its settings."""
 
     models: Sequence[Backend | Judge]
@@ -48,26 +52,28 @@ class Panel:
 
     def __post_init__(self) -> None:
         require(self.rubric or not self.perturbation, "perturbation needs a rubric to damage.")
-        self.content_hash()  # Builds the members, so that a bad setting fails now.
+        has_models = bool(self._prompted(self.members))
+        require(has_models or not self.rubric, "rubric needs a model on the panel to apply it.")
 
     def content_hash(self) -> str:
-        """Of the prompts and the rubric, which the models share."""
-        seated = zip(self.models, self.members.values(), strict=True)
-        singles = [own for given, own in seated if own is not given and isinstance(own, Single)]
-        require(singles or not self.rubric, "rubric needs a model on the panel to apply it.")
-        return singles[0].content_hash() if singles else ""
+        """Of the rubric, which the models share."""
+        return "".join(single.content_hash() for single in self._prompted(self.members)[:1])
+
+    def probes(self) -> list[Single | Grade]:
+        members = [*self._prompted(self.members), *self._prompted(self._graders)]
+        return [_with_prompts_that_fit(probe) for member in members for probe in member.probes()]
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
-        for seat, member in self._members_for(items[0]).items() if items else ():
+        for seat, member in self.members_for(kind_for(items[0])).items() if items else ():
             require_fit(member, items)
-            scale = getattr(member, "scale", None) or self.scale
+            scale = spec_of(member).scale or self.scale
             require(
                 scale == self.scale, f"{seat.judge} grades {scale}, and the panel {self.scale}."
             )
 
     async def review(self, item: AnyItem, session: Session) -> list[Review]:
-        members: Mapping[Seat, Any] = self._members_for(item)
+        members: Mapping[Seat, Any] = self.members_for(kind_for(item))
 
         async def vote(seat: Seat) -> list[Review]:
             reviews = list(map(self._on_scale, await members[seat].review(item, session)))
@@ -78,7 +84,7 @@ class Panel:
             return [replace(review, judge=seat.judge, layer=seat.layer) for review in reviews]
 
         async def consult(seats: Sequence[Seat]) -> list[Review]:
-            return [review for own in await together(map(vote, seats)) for review in own]
+            return [review for votes in await together(map(vote, seats)) for review in votes]
 
         return await session.in_waves(list(self.members), consult, self.early_stop)
 
@@ -95,8 +101,13 @@ class Panel:
     def _graders(self) -> Mapping[Seat, Judge]:
         return self._seated(partial(Grade, scale=self.scale))
 
-    def _members_for(self, item: AnyItem) -> Mapping[Seat, Judge]:
-        return self._graders if isinstance(item, Item) else self.members
+    def members_for(self, kind: Kind) -> Mapping[Seat, Judge]:
+        return self._graders if kind.item_type is Item else self.members
+
+    def _prompted(self, members: Mapping[Seat, Any]) -> list[Any]:
+        """The members that were given as models, and so use the panel's prompts."""
+        given = zip(self.models, members.values(), strict=True)
+        return [member for voter, member in given if isinstance(voter, Backend)]
 
     def _on_scale(self, review: Review) -> Review:
         """A function's number means nothing in a mean of grades on another scale."""
@@ -124,6 +135,15 @@ class Panel:
         }
 
 
+def _with_prompts_that_fit(probe: Single | Grade) -> Single | Grade:
+    """A prompts folder is either for comparing or for grading."""
+    try:
+        _ = probe.templates
+    except InputError:
+        return replace(probe, prompts=None)
+    return probe
+
+
 class Member(NamedTuple, Generic[Voter]):
     name: str
     voter: Voter
@@ -134,11 +154,11 @@ class Member(NamedTuple, Generic[Voter]):
 def members_of(voters: Sequence[Voter]) -> list[Member[Voter]]:
     """Each is named after its model if it has one, and a repeated name gets a number."""
     require(len(voters) >= 2, "models must list at least two. For one, use judge=single.")
-    models = [[voter] if isinstance(voter, Backend) else models_of(voter) for voter in voters]
-    require_own_keys([llm for own in models for llm in own])
+    models = [(v,) if isinstance(v, Backend) else spec_of(v).models for v in voters]
+    require_own_keys([llm for used in models for llm in used])
     names = [
-        voter.name if isinstance(voter, Judge) and len(own) != 1 else own[0].model
-        for voter, own in zip(voters, models, strict=True)
+        voter.name if isinstance(voter, Judge) and len(used) != 1 else used[0].model
+        for voter, used in zip(voters, models, strict=True)
     ]
     twins = [names[:index].count(name) for index, name in enumerate(names)]
     return [

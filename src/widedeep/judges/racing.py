@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Sequence
 from statistics import fmean
 
+from widedeep.concurrency import together
 from widedeep.errors import require
-from widedeep.judges.session import Session, together
+from widedeep.judges.session import Session
 from widedeep.records import ROUNDING_ERROR, Review
 
 

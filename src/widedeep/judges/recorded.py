@@ -61,8 +61,9 @@ class Recorded:
 
     async def review(self, pair: AnyItem, session: Session) -> list[Review]:
         recorded = by_seat(self._reviews.get(pair.id, ()))
-        if isinstance(pair, Item):
-            return await self._race(pair, [recorded[seat] for seat in self._seats(pair)], session)
+        if self._has_grades:
+            seats = [recorded[seat] for seat in self._seats(pair)]
+            return await self._race(pair.as_item(), seats, session)
 
         async def consult(seats: Sequence[Seat]) -> list[Review]:
             reviews = [review for seat in seats for review in recorded[seat]]
@@ -75,10 +76,12 @@ class Recorded:
         return await session.in_waves(self._seats(pair), consult, self.early_stop)
 
     async def _race(self, item: Item, seats: list[list[Review]], session: Session) -> list[Review]:
-        grades = {n: [[r for r in own if r.response == n] for own in seats] for n in item.numbers}
+        grades = {
+            n: [[r for r in given if r.response == n] for given in seats] for n in item.numbers
+        }
 
         async def grade(number: int, sample: int) -> list[Review]:
-            reviews = [own[sample] for own in grades[number] if sample < len(own)]
+            reviews = [given[sample] for given in grades[number] if sample < len(given)]
             for review in reviews:
                 session.count_recorded(review, sample)
             return reviews
@@ -101,8 +104,12 @@ class Recorded:
         return by_pair(reviews)
 
     @cached_property
+    def _has_grades(self) -> bool:
+        return any(r.response for reviews in self._reviews.values() for r in reviews)
+
+    @cached_property
     def _judges(self) -> Sequence[str]:
-        known = list(dict.fromkeys(r.judge for own in self._reviews.values() for r in own))
+        known = list(dict.fromkeys(r.judge for given in self._reviews.values() for r in given))
         judges = self.members or known
         for judge in judges:
             require(

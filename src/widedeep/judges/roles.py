@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from widedeep.judges.replies import without_thoughts
+from widedeep.judges.parsing.replies import without_thoughts
 
 _ITEM = re.compile(
     r"[#*\s]{0,12}?(?:[(（]?[\d一二三四五六七八九十]{1,3}\s?[.)）、．:：]|[-•·–+]|\*(?=\s))(.*)"
@@ -37,7 +37,7 @@ def read_role(line: str) -> Role | None:
 
 def name_in(line: str) -> str:
     """Of a role as a review stores it."""
-    return line.partition(": ")[0]
+    return (read_role(line) or Role(line)).name
 
 
 def read_roles(reply: str, phrases: bool = False) -> list[Role]:

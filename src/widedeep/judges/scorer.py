@@ -8,8 +8,9 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any, SupportsFloat
 
+from widedeep.concurrency import together
 from widedeep.errors import InputError, checked, require
-from widedeep.judges.session import Answer, Session, together
+from widedeep.judges.session import Answer, Session
 from widedeep.models.messages import Message
 from widedeep.models.secrets import cause_of
 from widedeep.records import OK, AnyItem, Item, Review, Usage
@@ -61,13 +62,18 @@ async def review_scores(
     score: Callable[[list[Message]], Awaitable[Answer[float]]],
     model: str | None = None,
 ) -> list[Review]:
+    return as_reviews(item, name, await together(map(score, _conversations(item))), model)
+
+
+def as_reviews(
+    item: AnyItem, name: str, answers: Sequence[Answer[float]], model: str | None = None
+) -> list[Review]:
     """A pair's review has a vote and no `scores`: those run from 1 to 10, and enter a mean."""
-    answers = await together(map(score, _conversations(item)))
     if isinstance(item, Item):
         graded = partial(Review, item.id, name, model=model)
         return [
-            graded(status=own.status, text=own.text, usage=own.usage, response=n, grade=own.value)
-            for n, own in enumerate(answers, 1)
+            graded(status=a.status, text=a.text, usage=a.usage, response=n, grade=a.value)
+            for n, a in enumerate(answers, 1)
         ]
     first, second = answers
     a, b = first.value, second.value
@@ -92,12 +98,14 @@ def as_question_and_response(conversation: Sequence[Message]) -> tuple[str, str]
 
 def _conversations(item: AnyItem) -> list[list[Message]]:
     """As the assistant behind each response held it. A context opens the question."""
-    if isinstance(item, Item):
-        opening = [Message("system", item.system)] if item.system else []
-        question = "\n\n".join(filter(None, (item.context, item.question)))
-        return [opening + _messages([*item.history, (question, own)]) for own in item.responses]
-    turns = [*item.history, (item.question, item.response_a, item.response_b)]
-    return [_messages([(turn[0], turn[side]) for turn in turns]) for side in (1, 2)]
+    opening = [Message("system", item.system)] if item.system else []
+    question = "\n\n".join(filter(None, (item.context, item.question)))
+    conversations = []
+    for side, response in enumerate(item.responses):
+        # An earlier turn has an answer for each side, or one that all share.
+        turns = [(asked, answers[side % len(answers)]) for asked, *answers in item.history]
+        conversations.append(opening + _messages([*turns, (question, response)]))
+    return conversations
 
 
 def _messages(turns: Sequence[tuple[str, str]]) -> list[Message]:

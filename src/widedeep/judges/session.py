@@ -1,11 +1,12 @@
 """What a judge may do while it reviews one pair: ask a model, and ask whom to consult next."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from widedeep.aggregation import NextWave
+from widedeep.concurrency import together
 from widedeep.models.backend import Backend
 from widedeep.models.client import Client, in_batches
 from widedeep.models.faults import TRANSIENT, TRUNCATED
@@ -14,7 +15,6 @@ from widedeep.models.meter import Meter
 from widedeep.records import OK, Review, Seat, Usage
 
 T = TypeVar("T")
-NextWave = Callable[[Sequence[Review], Sequence[Seat], bool], Sequence[Seat]]
 
 UNREADABLE = "unreadable"
 MOST_ATTEMPTS = 3
@@ -187,16 +187,3 @@ def reminded(request: Request, reminder: str, attempt: int) -> Request:
     *opening, last = request.messages
     last = last._replace(content=f"{last.content}\n\n{reminder}")
     return replace(request, messages=(*opening, last), attempt=attempt)
-
-
-async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Run jobs at once. If one fails, the rest still finish: their calls are already paid for."""
-    waiting = list(jobs)
-    if len(waiting) == 1:
-        return [await waiting[0]]
-    values = []
-    for result in await asyncio.gather(*waiting, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
-        values.append(result)
-    return values

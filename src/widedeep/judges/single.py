@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 
+from widedeep.concurrency import together
 from widedeep.errors import checked, require
 from widedeep.judges.base import Extras
 from widedeep.judges.bench_results import Game, is_match, pair_file, results
 from widedeep.judges.criteria import by_criterion, joined
-from widedeep.judges.names import swap_names
 from widedeep.judges.one_shot import OneShot
-from widedeep.judges.readouts import guess_opinion, read_text
-from widedeep.judges.rubrics import Criterion, Perturbation, Rubric, criteria_of
-from widedeep.judges.session import Session, together
-from widedeep.judges.templates import Language, language_of, texts_of
+from widedeep.judges.parsing.names import swap_names
+from widedeep.judges.parsing.readouts import guess_opinion, read_text
+from widedeep.judges.prompting.probes import copy_for_probing
+from widedeep.judges.prompting.rubrics import Criterion, Perturbation, Rubric, criteria_of
+from widedeep.judges.prompting.templates import Language, language_of, texts_of
+from widedeep.judges.session import Session
 from widedeep.records import ORDERS, Order, Pair, Review, Verdict, by_pair
 
 
@@ -31,6 +33,9 @@ class Single(OneShot):
         super().__post_init__()
         require(self._rubric or not self.perturbation, "perturbation needs a rubric to damage.")
 
+    def probes(self) -> list["Single"]:
+        return [copy_for_probing(self, Single, perturbation=None)]
+
     async def review(self, pair: Pair, session: Session) -> list[Review]:
         return await together(self._review(pair, order, session) for order in ORDERS)
 
@@ -39,9 +44,9 @@ class Single(OneShot):
     ) -> str:
         """The request to compare the responses, with response a shown first."""
         language, reference = language or language_of(pair), bool(self._reference(pair))
-        shown = self._templates.show(pair, language, reference)
+        shown = self.templates.show(pair, language, reference)
         rubric = criterion.text if criterion else self._rubric and self._rubric.text(language)
-        return self._templates.render(
+        return self.templates.render(
             "compare", language, pair=shown, reference=reference, rubric=rubric
         )
 
@@ -88,5 +93,5 @@ class Single(OneShot):
         )
         if answer.value is None:
             return review(text=answer.text)
-        own = answer.value if order == "ab" else answer.value.mirrored()
-        return review(vote=own.vote, scores=own.scores, text=own.text)
+        opinion = answer.value if order == "ab" else answer.value.mirrored()
+        return review(vote=opinion.vote, scores=opinion.scores, text=opinion.text)

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from widedeep.concurrency import together
 from widedeep.errors import checked, require
 from widedeep.judges.base import Extras, require_scale
 from widedeep.judges.criteria import by_criterion, joined
-from widedeep.judges.network_prompts import Grader, GradingPrompts, NetworkPrompts, Peer, Variant
 from widedeep.judges.panel import require_own_keys
-from widedeep.judges.readouts import (
+from widedeep.judges.parsing.readouts import (
     READERS,
     SCHEMA,
     TOP_LOGPROBS,
@@ -23,17 +23,11 @@ from widedeep.judges.readouts import (
     read_digit,
     read_grade,
 )
-from widedeep.judges.replies import spoken
-from widedeep.judges.roles import Role, read_role
-from widedeep.judges.rubrics import Criterion, Given, Rubric, criteria_of
-from widedeep.judges.session import (
-    Answer,
-    Guess,
-    Reader,
-    Session,
-    together,
-)
-from widedeep.judges.templates import (
+from widedeep.judges.parsing.replies import spoken
+from widedeep.judges.prompting.network import Grader, GradingPrompts, NetworkPrompts, Peer, Variant
+from widedeep.judges.prompting.probes import Prompted, copy_for_probing
+from widedeep.judges.prompting.rubrics import Criterion, Given, Rubric, criteria_of
+from widedeep.judges.prompting.templates import (
     Language,
     Templates,
     grading_templates,
@@ -42,6 +36,8 @@ from widedeep.judges.templates import (
     show_item,
     texts_of,
 )
+from widedeep.judges.roles import Role, read_role
+from widedeep.judges.session import Answer, Guess, Reader, Session
 from widedeep.models.backend import Backend
 from widedeep.models.faults import TRANSIENT
 from widedeep.models.messages import Message, Request, digest
@@ -53,7 +49,7 @@ Wiring = Literal["all", "neighbours"]
 
 @checked
 @dataclass(frozen=True)
-class WideDeep:
+class WideDeep(Prompted):
     """A pair costs 2 x width x depth calls, and one more if its roles are generated."""
 
     llm: Backend | Sequence[Backend]
@@ -75,8 +71,6 @@ class WideDeep:
     brief: bool = False
     """Ask for written reviews of two or three sentences."""
     prompts: str | Path | None = field(default=None, compare=False)
-    prompt_version: Literal[1, 2] = field(default=2, compare=False)
-    """Of the token-probability prompts. Version 1 is kept for the replies cached under it."""
     scale: GradeScale = "1-10"
     """For single responses."""
     rubric: Given | None = field(default=None, compare=False)
@@ -109,9 +103,17 @@ class WideDeep:
         return tuple(self.llm) if isinstance(self.llm, Sequence) else (self.llm,)
 
     def content_hash(self) -> str:
-        rubric = self._rubric.content_hash() if self._rubric else ""
-        unchanged = () if self.roles == "generated" else ("roles", "reminder")
-        return self._prompts["en"].templates.content_hash(unchanged) + rubric
+        return self._rubric.content_hash() if self._rubric else ""
+
+    def probes(self) -> list["WideDeep"]:
+        """With every fixed role, and a layer that reads a later one."""
+        width = 2 if self.roles in ("generated", "none") else None
+        sizes = {"width": width, "depth": 3, "wiring": "all", "early_stop": False}
+        return [copy_for_probing(self, WideDeep, **sizes)]
+
+    @property
+    def templates(self) -> Templates:
+        return self._prompts["en"].templates
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
@@ -183,10 +185,15 @@ class WideDeep:
         if self.readout != "logprobs":
             return "brief" if self.brief else ""
         files = Path(self.prompts).glob("*.j2") if self.prompts else ()
-        own = {file.name.partition(".")[0] for file in files}
-        # Whoever replaced these two wrote them for every read-out.
-        reworded = own & {"layer", "neuron"} and not own & {"choice_layer", "choice_neuron"}
-        return "" if reworded or self.prompt_version == 1 else "choice"
+        replaced = {file.name.partition(".")[0] for file in files}
+        if not replaced & {"layer", "neuron"} or replaced & {"choice_layer", "choice_neuron"}:
+            return "choice"
+        require(
+            {"layer", "neuron"} <= replaced,
+            "With judge.readout=logprobs, a prompts folder must replace both layer and neuron, or "
+            "else choice_layer or choice_neuron.",
+        )
+        return ""
 
 
 class _Neuron(NamedTuple):

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 from filelock import FileLock
 
-from widedeep.data.recorded import has_texts
 from widedeep.data.spreadsheet import write_table
 from widedeep.errors import checked, require
 from widedeep.labelling import label_queue
@@ -19,7 +18,10 @@ from widedeep.labelling.label_queue import LABELS, Queue
 from widedeep.labelling.rehearsal import Rates, Rehearsal, rehearse
 from widedeep.labelling.sheets import BETTER, NotASheet, read_sheet, write_sheet
 from widedeep.labelling.status import JobStatus, status_of
-from widedeep.runs.sources import RunLike, Source, load_source
+from widedeep.records import has_texts
+from widedeep.runs.cases import cases_of
+from widedeep.runs.result import Result
+from widedeep.runs.sources import RunLike, read_pairs
 from widedeep.stats.win_rates import Case
 
 log = logging.getLogger(__name__)
@@ -57,14 +59,16 @@ def label(
         require(not (out or relabel), "--out and --relabel only start a new job.")
         folder = Path(source)
     else:
-        found = load_source(source)
+        found = read_pairs(source)
         cases = _readable_cases(found, relabel)
         if all(case.pair.label for case in cases):
             require(not sheets, "Every pair has a label. To take in sheets, name the job's folder.")
-            if found.fitted:
+            if found.metrics.get("fitted"):
                 log.warning("If the panel was fitted on these labels, the rehearsal flatters it.")
             return rehearse(found, cases, _new_goal(goal), Rates(**rates))
-        folder = Path(out or Path("labelling", found.name if found.run else Path(found.name).stem))
+        folder = Path(
+            out or Path("labelling", found.name if found.is_judged_here else Path(found.name).stem)
+        )
         _start(folder, found, cases, goal, Rates(**rates))
 
     with FileLock(folder / ".lock"):
@@ -87,8 +91,8 @@ def _new_goal(settings: dict[str, Any]) -> Goal:
     return Goal(**settings)
 
 
-def _readable_cases(source: Source, relabel: bool) -> list[Case]:
-    cases = [case for case in source.cases() if has_texts(case.pair)]
+def _readable_cases(source: Result, relabel: bool) -> list[Case]:
+    cases = [case for case in cases_of(source) if has_texts(case.pair)]
     require(cases, f"{source.name} has no texts for people to read. Add response_a and response_b.")
     if left_out := len(source.pairs) - len(cases):
         log.warning("%d pairs are left out, because they have no texts.", left_out)
@@ -96,7 +100,7 @@ def _readable_cases(source: Source, relabel: bool) -> list[Case]:
 
 
 def _start(
-    folder: Path, source: Source, cases: list[Case], settings: dict[str, Any], rates: Rates
+    folder: Path, source: Result, cases: list[Case], settings: dict[str, Any], rates: Rates
 ) -> None:
     """Store a new job, unless the folder holds this one already."""
     fingerprint = label_queue.fingerprint(cases)
@@ -109,8 +113,10 @@ def _start(
     require(not (folder / LABELS).exists(), f"{folder / LABELS} exists. Choose another --out.")
     goal = _new_goal(settings)
     if "sample" not in settings:
-        goal = goal.with_usual_sample(cases, trust_stored=not source.fitted)
-    label_queue.save(Queue(source.name, fingerprint, goal, source.cost_usd, cases, rates), folder)
+        goal = goal.with_usual_sample(cases, trust_stored=not source.metrics.get("fitted"))
+    label_queue.save(
+        Queue(source.name, fingerprint, goal, source.metrics.get("cost_usd"), cases, rates), folder
+    )
 
 
 def _take_in(queue: Queue, folder: Path, returned: Sequence[Path]) -> None:

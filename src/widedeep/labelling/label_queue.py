@@ -14,11 +14,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from widedeep.errors import InputError, require
 from widedeep.files import write_text
+from widedeep.formats import listed
 from widedeep.labelling.guarantee import Answers, Goal, Triage
 from widedeep.labelling.rehearsal import Rates
 from widedeep.labelling.sheets import Mark, person
 from widedeep.records import MIRRORED, Outcome, Pair, majority
-from widedeep.stats.formats import listed
 from widedeep.stats.win_rates import Case
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from widedeep.display import Printable
+from widedeep.document import Printable
 from widedeep.errors import require
+from widedeep.formats import dollars, number, percent
 from widedeep.labelling.guarantee import Goal, triage, without_labels
 from widedeep.records import ROUNDING_ERROR
-from widedeep.runs.sources import Source
-from widedeep.stats.formats import dollars, number, percent
+from widedeep.runs.result import Result
 from widedeep.stats.win_rates import Case
 
 DRAWS = 200
@@ -129,13 +129,14 @@ class Rehearsal(Printable):
 
 
 def rehearse(
-    source: Source, cases: Sequence[Case], goal: Goal, rates: Rates, draws: int = DRAWS
+    source: Result, cases: Sequence[Case], goal: Goal, rates: Rates, draws: int = DRAWS
 ) -> Rehearsal:
     """Go through the whole labelling many times, as a user who starts with no labels would."""
     require(any(case.verdict for case in cases), "No labelled pair has a verdict.")
     means = _means(cases, goal, draws)
     # The judge's cost covers all of the source's pairs, and only these take part.
-    judge_usd = source.cost_usd and source.cost_usd * len(cases) / len(source.pairs)
+    cost = source.metrics.get("cost_usd")
+    judge_usd = cost and cost * len(cases) / len(source.pairs)
     saved = savings(len(cases), means.to_people, rates, judge_usd)
     return Rehearsal(source.name, goal, len(cases), means, saved)
 

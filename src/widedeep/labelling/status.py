@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from widedeep.display import Printable
+from widedeep.document import Printable
+from widedeep.formats import percent
 from widedeep.labelling.guarantee import Goal, Route, Triage, fewest_labels
 from widedeep.labelling.label_queue import LABELS, Queue
 from widedeep.labelling.rehearsal import Savings, savings
 from widedeep.records import Outcome
 from widedeep.stats.agreement import Share, among_people, with_people
-from widedeep.stats.formats import percent
 
 _ROUTES: dict[Route, str] = {
     "stored": "came with a label",

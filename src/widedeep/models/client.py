@@ -11,12 +11,12 @@ from typing import Self
 from widedeep.errors import RunStopped
 from widedeep.models import faults
 from widedeep.models.backend import Backend
-from widedeep.models.batch import BatchEndpoint
-from widedeep.models.batch_api import OpenBatch
 from widedeep.models.budget import Budget
 from widedeep.models.cache import ReplyCache
 from widedeep.models.endpoint import Endpoint, overflow_key
-from widedeep.models.hosted import Model
+from widedeep.models.hosted.batch import BatchEndpoint
+from widedeep.models.hosted.batch_api import OpenBatch
+from widedeep.models.hosted.model import Model
 from widedeep.models.messages import Reply, Request
 from widedeep.models.meter import Meter
 

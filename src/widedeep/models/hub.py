@@ -3,16 +3,13 @@
 import json
 import logging
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
 
 from widedeep.errors import InputError, RunStopped, require
 from widedeep.models.secrets import cause_of
@@ -20,7 +17,6 @@ from widedeep.models.secrets import cause_of
 log = logging.getLogger(__name__)
 
 _ANSWER_SECONDS = 30
-_PROGRESS_SECONDS = 10
 _LARGE = 50e6
 _CHECKPOINT = re.compile(r"model[^/]*\.safetensors|[^/]*\.(json|jinja|txt|model)")
 
@@ -60,7 +56,7 @@ class Repository:
             for index, name in enumerate(file.filename for file in files):
                 # The first goes by the revision's name, so that the cache learns its commit.
                 version = revision if index else self.revision
-                path = hub.hf_hub_download(self.name, name, revision=version, tqdm_class=_Progress)
+                path = hub.hf_hub_download(self.name, name, revision=version)
         return Path(path).parents[name.count("/")]
 
     @contextmanager
@@ -118,23 +114,3 @@ def _is_whole(snapshot: Path) -> bool:
     index = snapshot / "model.safetensors.index.json"
     listed = json.loads(index.read_bytes())["weight_map"].values() if index.is_file() else []
     return all((snapshot / name).is_file() for name in {*listed} or ["model.safetensors"])
-
-
-class _Progress(tqdm):
-    """A line now and then for a large file. A bar would fight with the run's own."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
-        self._file = str(options.get("desc")).rpartition("/")[2].partition(":")[0]
-        self._due = 0.0
-
-    def update(self, n: float | None = 1) -> None:
-        self.n += n or 0
-        if (self.total or 0) > _LARGE and time.monotonic() >= self._due:
-            self._due = time.monotonic() + _PROGRESS_SECONDS
-            log.info("Downloading %s: %.0f of %.0f MB.", self._file, self.n / 1e6, self.total / 1e6)
-
-    def update_transfer(self, *_: object, **__: object) -> None:
-        """With these two methods, the Hub's chunked storage does not open a second bar."""
-
-    set_transfer_postfix_str = update_transfer

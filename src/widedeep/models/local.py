@@ -46,8 +46,8 @@ class LocalModel(_OnThisMachine):
         return f"llama.cpp {self.quantization} {self.revision or 'main'}"
 
     async def connect(self) -> Connection:
+        from widedeep.models.hosted.transport import Transport
         from widedeep.models.llamacpp.serve import EmbeddedServer
-        from widedeep.models.transport import Transport
 
         server = await in_background(partial(EmbeddedServer.start, self))
         return Transport(self, server.base_url, server.api_key, on_close=server.close)

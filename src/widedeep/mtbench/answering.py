@@ -10,25 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from widedeep.aggregation import Vote
+from widedeep.concurrency import each, run_to_end
 from widedeep.config.cell import Settings
-from widedeep.data.fastchat.bench import (
-    Bench,
-    Question,
-    answer_rows,
-    json_lines,
-    read_answers,
-)
+from widedeep.data.fastchat.bench import Bench, Question, answer_rows, json_lines, read_answers
 from widedeep.data.user.messages import without_reasoning
-from widedeep.display import Block, Printable, Table
+from widedeep.document import Block, Printable, Table
 from widedeep.errors import InputError, require
-from widedeep.evaluation import each, run_to_end
+from widedeep.formats import count, dollars
 from widedeep.judges.session import Reader, Session, Unreadable
 from widedeep.models.budget import Budget
 from widedeep.models.client import items_at_once
 from widedeep.models.faults import EMPTY_REPLY, TRUNCATED
 from widedeep.models.messages import Message, Reply, Request, digest
 from widedeep.runs.progress import Progress
-from widedeep.stats.formats import count, dollars
 
 TEMPERATURES = {
     "writing": 0.7,

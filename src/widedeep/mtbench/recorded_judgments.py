@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from widedeep.data.fastchat.bench import is_alone
 from widedeep.judges.base import Extras
 from widedeep.judges.bench_results import Rating, results
 from widedeep.judges.recorded import Recorded
-from widedeep.records import Pair, Review, Verdict, by_pair
+from widedeep.records import Pair, Review, Verdict, by_pair, is_alone
 
 
 @dataclass(frozen=True)

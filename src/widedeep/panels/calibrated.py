@@ -20,12 +20,15 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from widedeep.aggregation import TOO_FEW_REVIEWS, Aggregator
 from widedeep.errors import InputError, checked, require
 from widedeep.files import write_text
+from widedeep.formats import listed
+from widedeep.judge_spec import spec_of
 from widedeep.judges.base import Judge
+from widedeep.kinds import Kind, kind_for
 from widedeep.panels.fitted_panel import FittedPanel, member_name
 from widedeep.panels.vote_matrix import LENGTH, length_review, margins_of, signs
-from widedeep.records import DECIMALS, AnyItem, Item, Pair, Review, Seat, Verdict, outcome_of
-from widedeep.runs.identity import Identity, identity_of, traits_of
-from widedeep.stats.formats import listed
+from widedeep.records import DECIMALS, AnyItem, Review, Seat, Verdict, outcome_of
+from widedeep.runs.identity import Identity
+from widedeep.runs.migrations import TraitsThenAndNow
 from widedeep.stats.intervals import Floats
 
 FORMAT = 2
@@ -33,8 +36,6 @@ FORMAT = 2
 _STRICT = ConfigDict(allow_inf_nan=False, extra="forbid")
 _MOST_LISTED = 6
 _READ_BY_LATER_LAYERS = ("width", "wiring")
-_UNRECORDED = {"scale": "1-10"}
-"""The defaults that an identity leaves out."""
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +70,15 @@ class Calibrated:
         return sha256(_json(self.panel, format=1).encode()).hexdigest()
 
     def prepare(self, judge: Judge, items: Sequence[AnyItem]) -> Aggregator:
-        pairs = [item for item in items if isinstance(item, Pair)]
-        tasks = {i.id: i.task for i in items if isinstance(i, Item) and len(i.responses) == 1}
+        kind = kind_for(items[0], spec_of(judge).scale)
+        pairs, tasks = kind.pairs_in(items), {i.id: i.task for i in items if len(i.responses) == 1}
         norms = self.panel.norms
         require(
             len(tasks if norms else pairs) == len(items),
             f"The panel in {self.path} was fitted on {'single responses' if norms else 'pairs'}, "
             "and can judge nothing else.",
         )
-        if differences := "; ".join(self._differences(identity_of(judge))):
+        if differences := "; ".join(self._differences(judge, kind)):
             found = f"The panel in {self.path} was fitted on other judges: {differences}."
             remedy = "Fit it again, or set aggregation.allow_other_judges=true."
             require(self.allow_other_judges, f"{found} {remedy}")
@@ -133,13 +134,11 @@ class Calibrated:
     def _saved(self) -> SavedPanel:
         return read_panel(str(self.path))
 
-    def _differences(self, present: Identity) -> list[str]:
+    def _differences(self, judge: Judge, kind: Kind) -> list[str]:
         """Each with the members that it concerns, unless that is all of them."""
-        concerned = defaultdict(list)
+        concerned, compared = defaultdict(list), TraitsThenAndNow(self._saved.judges, judge, kind)
         for seat in self.panel.judges:
-            then, now = traits_of(self._saved.judges, seat.judge), traits_of(present, seat.judge)
-            if then and now:
-                then, now = {**_UNRECORDED, **then}, {**_UNRECORDED, **now}
+            then, now = compared.of(seat.judge)
             for name, was in then.items():
                 is_read = seat.layer > 1 or name not in _READ_BY_LATER_LAYERS
                 if is_read and now.get(name, was) != was:

@@ -7,21 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from widedeep.data.recorded import has_texts
 from widedeep.errors import require
+from widedeep.kinds import BEST_OF, kind_for
 from widedeep.panels.costs import PAIRS, Cost, Costs
 from widedeep.panels.vote_matrix import Votes
-from widedeep.records import AnyItem, Pair, Review, Seat, Usage
-from widedeep.runs.identity import Identity, identity_in, traits_of
-from widedeep.runs.sources import RunLike, Source, read_source
+from widedeep.records import AnyItem, Review, Seat, Usage, has_texts
+from widedeep.runs.identity import Identity, traits_of
+from widedeep.runs.result import Result
+from widedeep.runs.sources import RunLike, read_source
+
+_MUST_AGREE = ("question", "response_a", "response_b", "responses", "label")
 
 log = logging.getLogger(__name__)
 
 
-def load_sources(given: Sequence[RunLike]) -> list[Source]:
+def load_sources(given: Sequence[RunLike]) -> list[Result]:
     """The sources, each under a name of its own."""
     require(given, "Name at least one run, recorded set or table of votes or ratings.")
-    places = [str(one) if isinstance(one, str | Path) else id(one) for one in given]
+    places = [id(one) if isinstance(one, Result) else str(Path(one)) for one in given]
     require(len(set(places)) == len(places), "A source is named twice.")
     sources = [read_source(one) for one in given]
     if len({source.name for source in sources}) == len(sources):
@@ -32,18 +35,18 @@ def load_sources(given: Sequence[RunLike]) -> list[Source]:
     ]
 
 
-def join(sources: Sequence[Source]) -> tuple[Votes, Costs]:
+def join(sources: Sequence[Result]) -> tuple[Votes, Costs]:
     """The judges of all the sources, on the pairs that all of them have."""
     pairs = _shared_pairs(sources)
     ids = {pair.id for pair in pairs}
-    sittings = Counter(judge for s in sources for judge in {r.judge for r in s.reviews})
+    sittings = Counter(judge for s in sources for judge in {r.judge for r in s.votes})
     reviews: list[Review] = []
     origins = {}
     for source in sources:
-        require(source.reviews, f"{source.name} has no reviews.")
-        if source.run and source.run.config.get("judge", {}).get("early_stop"):
+        require(source.votes, f"{source.name} has no reviews.")
+        if source.config.get("judge", {}).get("early_stop"):
             log.warning("%s stopped early, so its later judges saw only hard pairs.", source.name)
-        for review in source.reviews:
+        for review in source.votes:
             if sittings[review.judge] > 1:
                 review = replace(review, judge=f"{source.name}/{review.judge}")
             if review.pair_id in ids:
@@ -56,36 +59,36 @@ def join(sources: Sequence[Source]) -> tuple[Votes, Costs]:
             name = f"{source.name}/roles" if len(sources) > 1 else "roles"
             each[Seat(name, 0)], origins[name] = cost, source.name
     votes = Votes.from_reviews(pairs, reviews)
-    return votes.with_length([p for p in pairs if isinstance(p, Pair)]), Costs(each, origins)
+    return votes.with_length(kind_for(pairs[0]).pairs_in(pairs)), Costs(each, origins)
 
 
-def identities(sources: Sequence[Source], seats: Sequence[Seat]) -> Identity:
+def identities(sources: Sequence[Result], seats: Sequence[Seat]) -> Identity:
     """What the runs among the sources recorded of these seats' judges."""
     wanted = {seat.judge for seat in seats}
     return {
-        name: traits_of(identity_in(source.run), name)
+        name: traits_of(source.metrics.get("judged_by", {}), name)
         for source in sources
-        if source.run
-        for name in sorted(wanted & {review.judge for review in source.reviews})
+        if source.is_judged_here
+        for name in sorted(wanted & {review.judge for review in source.votes})
     }
 
 
-def _cost_of_roles(source: Source) -> Cost | None:
+def _cost_of_roles(source: Result) -> Cost | None:
     """What a run paid for beyond its reviews."""
-    reviews = Usage.total(review.usage for review in source.reviews)
-    calls = (source.run.metrics.get("calls") or 0 if source.run else 0) - reviews.calls
+    reviews = Usage.total(review.usage for review in source.votes)
+    calls = (source.metrics.get("calls") or 0) - reviews.calls
     if calls <= 0:
         return None
     scale = PAIRS / len(source.items)
-    if source.cost_usd is None or reviews.cost_usd is None:
+    if (cost := source.metrics.get("cost_usd")) is None or reviews.cost_usd is None:
         return Cost(None, calls * scale)
-    return Cost(max(0.0, source.cost_usd - reviews.cost_usd) * scale, calls * scale)
+    return Cost(max(0.0, cost - reviews.cost_usd) * scale, calls * scale)
 
 
-def _shared_pairs(sources: Sequence[Source]) -> list[AnyItem]:
+def _shared_pairs(sources: Sequence[Result]) -> list[AnyItem]:
     for source in sources:
         require(
-            source.kind != "best_of",
+            source.kind is not BEST_OF,
             f"{source.name} picks the best of several. Panels take pairs or single responses.",
         )
     kinds = {type(item) for source in sources for item in source.items}
@@ -104,9 +107,8 @@ def _shared_pairs(sources: Sequence[Source]) -> list[AnyItem]:
 def _merged(earlier: AnyItem, pair: AnyItem, source: str) -> AnyItem:
     """A table of votes may lack the texts, the label or the group that another source has."""
     place = f"The {type(pair).__name__.lower()} {pair.id!r} in {source}"
-    shown = ("response_a", "response_b") if isinstance(pair, Pair) else ("responses",)
     known: dict[str, Any] = {"group": earlier.group or pair.group}
-    for name in ("question", *shown, "label"):
+    for name in [name for name in _MUST_AGREE if name in pair.__dataclass_fields__]:
         values = (getattr(earlier, name), getattr(pair, name))
         given = [value for value in values if _bare(value) not in (None, "")]
         require(

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from widedeep.display import Block, Printable, Table
+from widedeep.document import Block, Printable, Table
 from widedeep.errors import checked, require
+from widedeep.formats import count, dollars, interval, listed, number, percent
 from widedeep.panels.calibrated import SavedPanel, write_panel
 from widedeep.panels.candidates import TOLERANCE, Search
 from widedeep.panels.costs import Cost
@@ -23,7 +24,6 @@ from widedeep.panels.vote_matrix import FOLDS, LENGTH, Votes, hold_out
 from widedeep.records import Seat
 from widedeep.runs.identity import Identity
 from widedeep.runs.sources import RunLike
-from widedeep.stats.formats import count, dollars, interval, listed, number, percent
 from widedeep.stats.intervals import Estimate
 
 log = logging.getLogger(__name__)

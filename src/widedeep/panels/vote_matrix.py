@@ -3,28 +3,27 @@
 Splits of it keep questions whole. They look at which pairs are labelled, never at the labels.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from widedeep.data.recorded import has_texts
-from widedeep.errors import require
-from widedeep.judges.longer import longer_response
+from widedeep.kinds import kind_for
+from widedeep.kinds.pairs import longer_response
 from widedeep.records import (
     ROUNDING_ERROR,
     SIGN,
     AnyItem,
-    Item,
     Pair,
     Review,
     Seat,
     ballot,
     by_pair,
     by_seat,
+    has_texts,
 )
 from widedeep.stats import agreement
 from widedeep.stats.intervals import Floats, cluster_codes
@@ -60,7 +59,7 @@ class Votes:
         seats = tuple(sorted(found, key=lambda seat: (seat.layer, seat.judge)))
         margins = [margins_of(reviewed[pair.id], seats) for pair in pairs]
         labels = [SIGN[pair.label] if isinstance(pair.label, str) else pair.label for pair in pairs]
-        tasks = [item.task for item in pairs if isinstance(item, Item)]
+        tasks = [item.task for item in pairs if kind_for(item).orders == 1]
         return cls(
             seats,
             np.reshape(margins, (len(pairs), len(seats))),
@@ -69,27 +68,6 @@ class Votes:
             pairwise=not tasks,
             tasks=np.array(tasks) if tasks else None,
         )
-
-    @classmethod
-    def from_ratings(
-        cls,
-        ratings: dict[str, ArrayLike],
-        labels: ArrayLike,
-        groups: Sequence[Hashable],
-        scale: tuple[float, float],
-    ) -> Self:
-        """Each judge's and people's ratings of single items, from `scale[0]` to `scale[1]`."""
-        low, high = scale
-        require(low < high, "A scale runs from its lowest rating to its highest.")
-        columns = [np.asarray(column, dtype=float) for column in (*ratings.values(), labels)]
-        require(
-            all(column.shape == (len(groups),) for column in columns),
-            "Every judge's ratings, the labels and the groups must have one value for each item.",
-        )
-        table = 2 * (np.column_stack(columns) - low) / (high - low) - 1
-        require(not (abs(table) > 1).any(), f"A rating lies outside the scale {low} to {high}.")
-        seats = tuple(Seat(name, 1) for name in ratings)
-        return cls(seats, table[:, :-1], table[:, -1], cluster_codes(groups), pairwise=False)
 
     def with_length(self, pairs: Sequence[Pair]) -> Self:
         """Offer length, unless a judge already votes for it or it only tells the side."""

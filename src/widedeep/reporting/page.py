@@ -1,18 +1,20 @@
 """Filling the page's template, and writing it."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 
 import jinja2
-from matplotlib.figure import Figure
 
+from widedeep.document import Document
+from widedeep.document.html import as_html
 from widedeep.errors import require
 from widedeep.files import write_text
-from widedeep.reporting.content import Content
-from widedeep.reporting.figures.style import image
 from widedeep.reporting.page_data import pack
+from widedeep.reporting.runs_on_data import RunsOnData
 
 _SIGNATURE = b'<meta name="generator" content="widedeep report">'
 
@@ -26,26 +28,25 @@ def check_target(path: Path) -> None:
         require(ours, f"{path} exists, and is not a widedeep report. Choose another --out.")
 
 
-def write_page(content: Content, path: Path) -> None:
+def write_page(document: Document, sets: Sequence[RunsOnData], path: Path) -> None:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"data_url": _data_url, "sha256": _sha256}
-    parts = environment.from_string(_asset("page.html.j2")).generate(
-        content=content,
-        data=pack([section.data for section in content.sections]),
+    environment.filters |= {"as_html": as_html, "sha256": _sha256}
+    nouns = {data.kind.noun for data in sets}
+    text = environment.from_string(_asset("page.html.j2")).generate(
+        document=document,
+        parts={key: list(group) for key, group in groupby(document.sections, lambda s: s.key)},
+        noun=nouns.pop() if len(nouns) == 1 else "item",
+        data=pack(sets),
         style=_asset("page.css"),
         script=_asset("page.js"),
     )
-    write_text(path, parts)
+    write_text(path, text)
 
 
 def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
-
-
-def _data_url(figure: Figure) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(image(figure, 'svg')).decode()}"
 
 
 def _sha256(text: str) -> str:

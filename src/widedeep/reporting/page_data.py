@@ -14,14 +14,13 @@ from itertools import combinations, groupby
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from widedeep.data.sets.reading import turns_of
 from widedeep.errors import require
+from widedeep.judges.prompting.templates import language_of
 from widedeep.judges.recorded import Recorded
-from widedeep.judges.templates import language_of
-from widedeep.records import AnyItem, Kind, Pair, Review, Verdict, ballot
-from widedeep.reporting.outcomes import Said, differ, in_words, said_by
+from widedeep.kinds import Decision, Kind
+from widedeep.kinds.base import differ
+from widedeep.records import AnyItem, Review, Verdict, ballot, turns_of
 from widedeep.reporting.runs_on_data import NamedRun, RunsOnData
-from widedeep.runs.sources import reviews_of
 
 ROOM = 22_000_000
 """Bytes for the blocks, which leaves enough of a 25 MB page for its figures and tables."""
@@ -29,27 +28,22 @@ BLOCK_SIZE = 200_000
 """Characters of JSON. A block that reaches this is compressed."""
 
 _LANGUAGES = {"en": "English or other", "zh": "Chinese"}
-_CHANCE = "the chance that it is right."
-_NO_PROBABILITY = f"that agree with it, not {_CHANCE}"
+_NO_CHANCE = ", not the chance that it is right."
 _TALLIES = ("vote", "mean", "swap")
 _CONFIDENCE = {
-    **dict.fromkeys(_TALLIES, f"the share of the counted votes {_NO_PROBABILITY}"),
-    "consensus": f"the share of all rounds' votes {_NO_PROBABILITY}",
+    "consensus": f"the share of all rounds' votes that agree with it{_NO_CHANCE}",
     "calibrated": "the fitted panel's estimate of the chance that a label agrees with it.",
-    "rating": f"the share of the counted grades within a point of it, not {_CHANCE}",
-    "pass_fail": f"the share of the counted grades {_NO_PROBABILITY}",
-    "best_of": f"the lead over the runner-up as a share of the greatest possible, not {_CHANCE}",
 }
 
 
-class Block(NamedTuple):
+class Packet(NamedTuple):
     id: str
     encoding: str
     content: str
     """Safe inside a script element: it holds no "<"."""
 
     @classmethod
-    def of(cls, name: str, text: str) -> "Block":
+    def of(cls, name: str, text: str) -> "Packet":
         data = text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
         if len(text) < BLOCK_SIZE:
             return cls(name, "json", data.decode().replace("<", "\\u003c"))
@@ -57,7 +51,7 @@ class Block(NamedTuple):
 
 
 class PageData(NamedTuple):
-    blocks: list[Block]
+    blocks: list[Packet]
     left_out: list[str]
 
 
@@ -67,7 +61,7 @@ class _Shelf:
 
     name: str
     room: int
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Packet] = field(default_factory=list)
     uses: Counter[str | None] = field(default_factory=Counter)
     """By block, how many values lie in it. Those that came too late are under None."""
     _open: list[str] = field(default_factory=list)
@@ -100,7 +94,7 @@ class _Shelf:
     def _seal(self) -> None:
         if self._open:
             self.blocks.append(
-                Block.of(f"{self.name}-{len(self.blocks)}", f"[{','.join(self._open)}]")
+                Packet.of(f"{self.name}-{len(self.blocks)}", f"[{','.join(self._open)}]")
             )
         self._open, self._open_size, self._full = [], 0, _size(self.blocks) > self.room
 
@@ -110,36 +104,40 @@ class _PackedSet:
 
     def __init__(self, data: RunsOnData, name: str, room: int) -> None:
         self.data, self.name = data, name
-        verdicts = [own.verdicts() for own in data.runs]
-        pairs = data.items or [Pair("", "", "", pair_id) for pair_id in verdicts[0]]
-        self._doubtful = {pair.id for pair in pairs if _is_doubtful(pair, verdicts[0].get(pair.id))}
+        verdicts = [named.verdicts() for named in data.runs]
+        pairs = data.items or [data.kind.blank(item_id) for item_id in verdicts[0]]
+        self._doubtful = {
+            pair.id
+            for pair in pairs
+            if _is_doubtful(pair, _decision(verdicts[0].get(pair.id), data.kind))
+        }
         self._contents = _Shelf(f"{name}-pairs", room // 2)
         self._seats = _Shelf(f"{name}-votes", room // 4)
         self._texts = _Shelf(f"{name}-first", room), _Shelf(f"{name}-other", room)
         self._text_places: dict[int, str | None] = {}
 
         in_turn = sorted(pairs, key=lambda pair: pair.id not in self._doubtful)
-        places = {
-            pair.id: self._contents.put(_content(pair, data.featured.kind)) for pair in in_turn
-        }
+        places = {pair.id: self._contents.put(_content(pair, data.kind)) for pair in in_turn}
         languages = [_LANGUAGES[language_of(pair)] if data.items else None for pair in pairs]
         self.languages = sorted(set(filter(None, languages)))
         listing = {
             "pairs": [
                 (
-                    *(pair.id, in_words(pair.label, data.featured.kind), pair.source, language),
+                    *(pair.id, data.kind.in_words(pair.label), pair.source, language),
                     places[pair.id],
-                    _is_split({said_by(own.get(pair.id)) for own in verdicts}),
+                    _is_split({_decision(of_run.get(pair.id), data.kind) for of_run in verdicts}),
                 )
                 for pair, language in zip(pairs, languages, strict=True)
             ],
             "verdicts": [
-                [_verdict(pair, said.get(pair.id), own.kind) for pair in pairs]
-                for own, said in zip(data.runs, verdicts, strict=True)
+                [_verdict(pair, of_run.get(pair.id), data.kind) for pair in pairs]
+                for of_run in verdicts
             ],
-            "seats": [[own.get(p.id) for p in pairs] for own in map(self._put_reviews, data.runs)],
+            "seats": [
+                [seats.get(p.id) for p in pairs] for seats in map(self._put_reviews, data.runs)
+            ],
         }
-        self.blocks = [Block.of(name, _json(listing))]
+        self.blocks = [Packet.of(name, _json(listing))]
         room -= _size(self.blocks)
         for shelf in (self._contents, self._seats, *self._texts):
             room = shelf.close(room)
@@ -147,8 +145,8 @@ class _PackedSet:
 
     def left_out(self) -> Iterator[str]:
         for what, shelves in (
-            (f"{self.data.noun}s' questions and responses", [self._contents]),
-            (f"sets of votes (a run has one for each {self.data.noun})", [self._seats]),
+            (f"{self.data.kind.noun}s' questions and responses", [self._contents]),
+            (f"sets of votes (a run has one for each {self.data.kind.noun})", [self._seats]),
             ("distinct review texts", self._texts),
         ):
             if missing := sum(shelf.missing for shelf in shelves):
@@ -158,49 +156,51 @@ class _PackedSet:
     def summary(self) -> dict[str, Any]:
         runs = [
             {
-                "label": own.name,
-                "folder": own.run.name,
-                "kind": own.kind,
-                "recorded": own.run.metrics["judge"] == Recorded.name,
-                "reviews": own.has("reviews"),
-                "confidence": _confidence(own),
+                "label": named.name,
+                "folder": named.run.name,
+                "kind": self.data.kind.name,
+                "recorded": named.run.metrics["judge"] == Recorded.name,
+                "reviews": named.run.store.has("reviews"),
+                "confidence": _confidence(named),
             }
-            for own in self.data.runs
+            for named in self.data.runs
         ]
         return {
             "name": self.data.name,
             "block": self.name,
-            "noun": self.data.noun,
+            "noun": self.data.kind.noun,
             "languages": self.languages,
             "runs": runs,
         }
 
-    def _put_reviews(self, own: NamedRun) -> dict[str, str | None]:
+    def _put_reviews(self, named: NamedRun) -> dict[str, str | None]:
         """A run stores each pair's reviews together, so it is read one pair at a time."""
-        reviews = reviews_of(own.run) if own.has("reviews") else ()
+        reviews = named.run.store.stream_reviews() if named.run.store.has("reviews") else ()
         places: dict[str, str | None] = {}
         for pair_id, of_pair in groupby(reviews, key=lambda review: review.pair_id):
             require(
                 pair_id not in places,
-                f"reviews.jsonl of {own.run.name} was reordered. Repeat the run.",
+                f"reviews.jsonl of {named.run.name} was reordered. Repeat the run.",
             )
             seats = defaultdict(list)
             for review in of_pair:
                 seats[review.response, review.against, review.seat].append(review)
-            places[pair_id] = self._seats.put([self._seat(one, own.kind) for one in seats.values()])
+            places[pair_id] = self._seats.put(
+                [self._seat(one, self.data.kind) for one in seats.values()]
+            )
         return places
 
     def _seat(self, reviews: Sequence[Review], kind: Kind) -> list[Any]:
         first = reviews[0]
-        said = [
+        opinions = [
             (
-                *(r.order, r.status, r.vote or in_words(r.grade, kind)),
+                *(r.order, r.status, r.vote or kind.in_words(r.grade)),
                 *(_short(r.scores), _short(r.probabilities), self._text(r), r.criteria),
             )
             for r in reviews
         ]
         who = first.judge, first.role, first.model, first.layer
-        return [*who, in_words(_vote(reviews), kind), said, first.response, first.against]
+        return [*who, kind.in_words(_vote(reviews)), opinions, first.response, first.against]
 
     def _text(self, review: Review) -> str | None:
         key = hash(review.text)  # Keeping the texts themselves would hold the whole run in memory.
@@ -211,21 +211,21 @@ class _PackedSet:
 
 
 def pack(sets: Sequence[RunsOnData]) -> PageData:
-    shown = [data for data in sets if data.items or data.featured.has("verdicts")]
+    shown = [data for data in sets if data.items or data.featured.run.store.has("verdicts")]
     packed = [_PackedSet(data, f"set{at}", ROOM // len(shown)) for at, data in enumerate(shown)]
-    index = Block.of("index", _json([own.summary() for own in packed]))
-    blocks = [index, *(block for own in packed for block in own.blocks)] if packed else []
-    return PageData(blocks, [sentence for own in packed for sentence in own.left_out()])
+    index = Packet.of("index", _json([data.summary() for data in packed]))
+    blocks = [index, *(block for data in packed for block in data.blocks)] if packed else []
+    return PageData(blocks, [sentence for data in packed for sentence in data.left_out()])
 
 
-def _confidence(own: NamedRun) -> str:
+def _confidence(named: NamedRun) -> str:
     """What the run's confidence means."""
-    tallied = own.kind != "pairs" and own.aggregation in _TALLIES
-    measure = own.kind if tallied else own.aggregation
-    return _CONFIDENCE.get(measure or "", "the aggregator's own measure.")
+    if named.aggregation in _TALLIES:
+        return named.run.kind.confidence + _NO_CHANCE
+    return _CONFIDENCE.get(named.aggregation or "", "the aggregator's own measure.")
 
 
-def _vote(reviews: Sequence[Review]) -> Said:
+def _vote(reviews: Sequence[Review]) -> Decision:
     """One seat's ballot, or its mean grade."""
     if grades := [review.grade for review in reviews if review.grade is not None]:
         return fmean(grades)
@@ -236,35 +236,29 @@ def _vote(reviews: Sequence[Review]) -> Said:
 def _verdict(item: AnyItem, verdict: Verdict | None, kind: Kind) -> tuple[Any, ...] | None:
     if not verdict:
         return None
-    said = said_by(verdict)
-    row = in_words(said, kind), verdict.status, verdict.confidence, differ(item.label, said)
+    decision = kind.decision(verdict)
+    row = kind.in_words(decision), verdict.status, verdict.confidence, differ(item.label, decision)
     parts: dict[str, float | None] = {f"Response {n}": s for n, s in enumerate(verdict.scores, 1)}
     parts |= verdict.criteria
-    return (*row, [(name, in_words(score, kind)) for name, score in parts.items()])
+    return (*row, [(name, kind.in_words(score)) for name, score in parts.items()])
 
 
-def _is_doubtful(item: AnyItem, verdict: Verdict | None) -> bool:
-    return said_by(verdict) is None or differ(item.label, said_by(verdict))
+def _decision(verdict: Verdict | None, kind: Kind) -> Decision:
+    return kind.decision(verdict) if verdict else None
 
 
-def _is_split(said: set[Said]) -> bool:
-    return any(differ(*two) for two in combinations(said, 2))
+def _is_doubtful(item: AnyItem, decision: Decision) -> bool:
+    return decision is None or differ(item.label, decision)
+
+
+def _is_split(decisions: set[Decision]) -> bool:
+    return any(differ(*two) for two in combinations(decisions, 2))
 
 
 def _content(item: AnyItem, kind: Kind) -> dict[str, Any]:
-    if isinstance(item, Pair):
-        return {
-            "turns": turns_of(item),
-            "votes": item.human_votes,
-            "reference": item.reference,
-            "models": (item.model_a, item.model_b),
-        }
-    return {
-        "turns": turns_of(item),
-        "votes": [in_words(label, kind) for label in item.human_labels.values()],
-        "labels": [(name, in_words(own, kind)) for name, own in item.criterion_labels.items()],
-        **{name: getattr(item, name) for name in ("reference", "models", "context", "system")},
-    }
+    shown = {name: getattr(item, name) for name in ("reference", "models", "context", "system")}
+    given = {name: value for name, value in shown.items() if value is not None}
+    return {"turns": turns_of(item), **kind.labels_shown(item), **given}
 
 
 def _short(values: Sequence[float] | None) -> list[float] | None:
@@ -275,5 +269,5 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _size(blocks: Sequence[Block]) -> int:
+def _size(blocks: Sequence[Packet]) -> int:
     return sum(len(b.content) if b.content.isascii() else len(b.content.encode()) for b in blocks)

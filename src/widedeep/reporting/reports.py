@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from widedeep.display import Block, Printable
-from widedeep.errors import checked
+from widedeep.analysis.answer import Answer, answer
+from widedeep.document import Block, Printable
+from widedeep.errors import InputError, checked
+from widedeep.runs.run_set import FinishedSweep, flattened, open_runs
 from widedeep.runs.sources import RunLike
-from widedeep.sweeps.answer import Answer
-from widedeep.sweeps.run_set import FinishedSweep, open_runs
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,37 @@ def report(
     out: str | Path | None = None,
     wandb: bool = False,
 ) -> Report:
-    """Write one HTML page about results, run folders, sweeps or folders of runs.
+    """Write one HTML page about some runs. No model is called.
 
-    With no runs it takes the latest in runs/. The page goes to `out`, or else beside the runs.
-    `wandb` also uploads the runs and saves a W&B Report. No model is called.
+    Args:
+        runs: Results, run folders, sweeps or folders of runs. With none, the latest in runs/.
+        out: Where the page goes. Defaults to beside the runs.
+        wandb: Also upload the runs, and save a W&B Report.
+
+    Returns:
+        The finding, the cautions, and where the page and the W&B Report are.
+
+    Example:
+        >>> report(evaluate("demo", Longer()), out="demo.html").page.name
+        'demo.html'
     """
-    found = open_runs(*(own for run in runs for own in (run if isinstance(run, list) else [run])))
+    run_set = open_runs(*flattened(runs))
     # Plotting takes seconds to import, and a mistyped path should not wait for it.
-    from widedeep.reporting.content import Content
+    from widedeep.reporting.content import document_of
     from widedeep.reporting.page import check_target, write_page
-    from widedeep.reporting.wandb_upload import publish
+    from widedeep.reporting.runs_on_data import runs_by_data
+    from widedeep.reporting.table import runs_table
+    from widedeep.tracking.upload import publish
 
-    page = Path(out) if out else found.home / f"{found.name}.html"
+    page = Path(out) if out else run_set.home / f"{run_set.name}.html"
     check_target(page)
-    content = Content.of(found)
-    write_page(content, page)
-    url = publish(content, page) if wandb else None
-    return Report(content.finding, content.cautions, page, url, content.answer)
+    try:
+        table = runs_table(run_set.results)
+        answered = answer(run_set)
+        sets = list(runs_by_data(run_set, answered, table))
+        document = document_of(run_set, answered, sets)
+    except KeyError as error:
+        raise InputError(f"A metrics.json lacks {error}. Repeat the run.") from None
+    write_page(document, sets, page)
+    url = publish(document, run_set, page) if wandb else None
+    return Report(document.finding, document.cautions, page, url, answered)

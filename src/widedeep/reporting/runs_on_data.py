@@ -1,30 +1,26 @@
 """The runs on one data set, beside what the sweep's answer says of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from widedeep.records import AnyItem, Kind, Pair, Review, Verdict
+from widedeep.analysis.answer import Answer
+from widedeep.analysis.set_answer import SetAnswer, Standing
+from widedeep.kinds import Kind
+from widedeep.records import AnyItem, Pair, Review, Verdict
 from widedeep.reporting.table import cost_column
-from widedeep.runs.folder import RunFolder
-from widedeep.runs.metrics import kind_of
 from widedeep.runs.naming import flatten
-from widedeep.runs.result import Run
-from widedeep.runs.sources import items_of, verdicts_of
-from widedeep.runs.summary import FIGURES
-from widedeep.stats.formats import number, percent
-from widedeep.sweeps.answer import Answer
-from widedeep.sweeps.run_set import RunSet
-from widedeep.sweeps.set_answer import SetAnswer, Standing
+from widedeep.runs.result import Result
+from widedeep.runs.run_set import RunSet
 
 _NO_HEADLINES = ("kappa", "weighted_kappa", "macro_f1")
 
 
 @dataclass(frozen=True, eq=False)
 class NamedRun:
-    run: Run
+    run: Result
     standing: Standing
 
     @property
@@ -36,22 +32,12 @@ class NamedRun:
     def aggregation(self) -> str | None:
         return dict(flatten(self.run.config)).get("aggregation")
 
-    @property
-    def kind(self) -> Kind:
-        return kind_of(self.run.metrics)
-
     def verdicts(self) -> dict[str, Verdict]:
-        return {said.id: said for said in verdicts_of(self.run)} if self.has("verdicts") else {}
+        return {v.id: v for v in self.run.verdicts} if self.run.store.has("verdicts") else {}
 
     def votes(self) -> list[Review]:
-        """Its reviews, from a folder without the texts that are most of their size."""
-        if not isinstance(self.run, RunFolder):
-            return self.run.reviews
-        return self.run.reviews(texts=False) if self.has("reviews") else []
-
-    def has(self, records: str) -> bool:
-        """A run that came through git lacks its pairs, and may lack more."""
-        return not isinstance(self.run, RunFolder) or (self.run.path / f"{records}.jsonl").is_file()
+        """Read anew each time: the reviews of a few large runs would fill the memory."""
+        return self.run.store.reviews(texts=False) if self.run.store.has("reviews") else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,23 +58,18 @@ class RunsOnData:
         return self.runs[0]
 
     @property
-    def noun(self) -> str:
-        return self.answer.noun
+    def kind(self) -> Kind:
+        return self.featured.run.kind
 
     @property
     def headlines(self) -> dict[str, str]:
         """The titles of the metrics to show beside kappa, of those that some run has."""
-        metrics = [own.run.metrics for own in self.runs]
+        metrics = [named.run.metrics for named in self.runs]
         return {
             key: title
-            for key, title in FIGURES[self.answer.kind].items()
-            if key not in _NO_HEADLINES and any(own.get(key) is not None for own in metrics)
+            for key, title in self.kind.figures.items()
+            if key not in _NO_HEADLINES and any(m.get(key) is not None for m in metrics)
         }
-
-    @property
-    def written(self) -> Callable[[float | None], str]:
-        """How a headline figure is shown."""
-        return number if self.answer.kind == "rating" else percent
 
     @property
     def cost_unit(self) -> str:
@@ -103,18 +84,18 @@ class RunsOnData:
     @cached_property
     def items(self) -> Sequence[AnyItem]:
         """Empty if no run has kept them."""
-        return next((items_of(own.run) for own in self.runs if own.has("pairs")), [])
+        return next((named.run.items for named in self.runs if named.run.store.has("pairs")), [])
 
     @property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> Sequence[Pair]:
         """For what is measured on pairs alone."""
-        return [item for item in self.items if isinstance(item, Pair)]
+        return self.kind.pairs_in(self.items)
 
 
 def runs_by_data(runs: RunSet, answer: Answer, table: pd.DataFrame) -> Iterator[RunsOnData]:
-    by_place = {str(run.path or run.name): run for run in runs.folders}
-    for own in answer.sets:
-        cells = [cell for cell in (own.recommended, own.best, *own.cells) if cell]
+    by_place = {str(run.path or run.name): run for run in runs.results}
+    for data in answer.sets:
+        cells = [cell for cell in (data.recommended, data.best, *data.cells) if cell]
         named = [NamedRun(by_place[at], cell) for at, cell in {c.run: c for c in cells}.items()]
         rows = table.set_index("run").loc[[one.run.name for one in named]].reset_index()
-        yield RunsOnData(own, named, rows.assign(label=[one.name for one in named]))
+        yield RunsOnData(data, named, rows.assign(label=[one.name for one in named]))

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 import pandas as pd
 
 from widedeep.errors import InputError
+from widedeep.kinds import kind_of
 from widedeep.records import OUTCOMES
-from widedeep.runs.metrics import kind_of
 from widedeep.runs.naming import Described, data_names, differing_settings, flatten, names
 
 _NAMES = ["run", "label", "series", "grid", "data", "data_label", "judge", "models", "roles"]
@@ -103,11 +103,10 @@ def _row(run: NamedConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"The metrics of {run.name} have no valid '{name}'. Repeat the run.")
     width, depth = settings.get("judge.width"), settings.get("judge.depth")
     if depth and not width:
-        orders = 2 if kind_of(metrics) == "pairs" else 1
-        width = metrics["reviews"] / metrics["pairs"] / depth / orders
+        width = metrics["reviews"] / metrics["pairs"] / depth / kind_of(metrics).orders
     own = {
         "run": run.name,
-        "kind": kind_of(metrics),
+        "kind": kind_of(metrics).name,
         "models": ", ".join(metrics.get("models") or ()),
     }
     roles = settings.get("judge.roles.source", settings.get("judge.roles"))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from widedeep.runs.folder import RunFolder
 from widedeep.runs.naming import shaping_settings
-from widedeep.sweeps.run_set import sweep_records
+from widedeep.runs.run_set import sweep_records
 
 EXPERIMENT = "original_protocol"
 MEASURES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "kappa": "kappa"}

@@ -13,8 +13,9 @@ from typing import Any
 
 import yaml
 
-from widedeep.display import Block, Printable, Table
+from widedeep.document import Block, Printable, Table
 from widedeep.errors import InputError
+from widedeep.formats import counted, listed, number
 from widedeep.records import ROUNDING_ERROR
 from widedeep.research.original_protocol import (
     EXPERIMENT,
@@ -25,10 +26,8 @@ from widedeep.research.original_protocol import (
 )
 from widedeep.research.published_figures import OurFigure, figures_of
 from widedeep.runs.folder import RunFolder
-from widedeep.runs.metrics import metric
-from widedeep.stats.formats import counted, listed, number
+from widedeep.runs.run_set import DEFAULT_RUNS_DIR
 from widedeep.sweeps.planning import plan_sweep
-from widedeep.sweeps.run_set import DEFAULT_RUNS_DIR
 from widedeep.sweeps.sweep import Sweep
 
 MATCH, MISMATCH = "match", "mismatch"
@@ -164,7 +163,7 @@ def _beside_runs(
             words, f"WideDeep paper, {cell.table}", YOUR_RUN, published, note=_THEIR_JUDGE
         )
         for model, run in by_model.items():
-            ours = check(claim, OurFigure(metric(run.metrics, measure)))
+            ours = check(claim, OurFigure(run.metrics.get(measure)))
             yield replace(ours, counts=f"{counted(run.metrics['scored'], 'pair')}, {model}")
         if not by_model:
             claim = replace(claim, expect=NOT_YET_RUN, run=f"experiments={EXPERIMENT}")

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widedeep.aggregation import Mean, Vote, prepared
+from widedeep.aggregation import Mean, Vote
 from widedeep.data.recorded import DEBATE, load_recorded, without_debate
+from widedeep.judges.longer import Longer
+from widedeep.kinds import BEST_OF
 from widedeep.records import Outcome, Pair, Review, by_pair
 from widedeep.research.studies.synthetic import parity_table_mse
 from widedeep.stats.agreement import Share, among_people, confusion, macro_f1, with_people
@@ -119,7 +121,7 @@ def summeval() -> Figures:
 def rewardbench2() -> Figures:
     items, reviews = load_recorded("rewardbench2")
     labels = {item.id: item.label for item in items}
-    rule = prepared(Mean(quorum=1 / REWARDBENCH_SAMPLES), None, items)
+    rule = BEST_OF.aggregator(Mean(quorum=1 / REWARDBENCH_SAMPLES), Longer(), items)
     for judge, own in _by_judge(reviews).items():
         for samples in (1, REWARDBENCH_SAMPLES):
             verdicts = [rule.decide(id, _first(samples, of)) for id, of in by_pair(own).items()]

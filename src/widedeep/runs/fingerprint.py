@@ -1,30 +1,54 @@
-"""What identifies a result: the settings of the objects that made it, and its data."""
+"""What identifies a result: what its judge does, the settings of all that made it, and its data."""
 
 import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import MISSING, Field, fields, is_dataclass
+from dataclasses import MISSING, Field, is_dataclass
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from widedeep.files import json_line
-from widedeep.models.backend import Backend
-from widedeep.models.hosted import Model
+from widedeep.judge_spec import spec_of
+from widedeep.judges.base import Judge
+from widedeep.judges.prompting.probes import Prompted
+from widedeep.models.hosted.model import Model
 from widedeep.models.messages import digest
-from widedeep.models.secrets import redact
+from widedeep.models.weights import local_weights_hash
 from widedeep.records import AnyItem
+from widedeep.runs.settings import fields_of, is_component, native, settings_of
 
-TARGET = "_target_"
+Behaviour = Callable[[Any], dict[str, Any]]
+"""What shapes an object's results besides its settings."""
+
 _PLAIN_VALUES = (int, float, Sequence, Mapping, Set, re.Pattern)
+_GENERATED = ("__repr__", "__eq__", "__hash__", "__setattr__", "__delattr__", "__replace__")
+"""By `dataclass`, as is its `__init__`."""
 _MEMORY_ADDRESS = re.compile(r" at 0x\w+")
 
 
-def run_fingerprint(judge: object, aggregator: object, seed: int, data_hash: str) -> str:
-    return short_hash(describe([judge, aggregator, seed, data_hash]))
+def behaviour_of(value: Any) -> dict[str, Any]:
+    """Our own judges are put to fixed items. A user's code is never run for this, only read."""
+    parts = {
+        "requests": value.requests_hashes if isinstance(value, Prompted) else None,
+        "code": code_of(value),
+        "weights": weights_of(value),
+    }
+    content = {"content_hash": value.content_hash()} if hasattr(value, "content_hash") else {}
+    return content | {name: part for name, part in parts.items() if part}
+
+
+def run_fingerprint(
+    judge: object,
+    aggregator: object,
+    seed: int,
+    data_hash: str,
+    behaviour: Behaviour = behaviour_of,
+) -> str:
+    return short_hash(describe([judge, aggregator, seed, data_hash], behaviour))
 
 
 def hash_of_pairs(pairs: Iterable[AnyItem]) -> str:
@@ -35,18 +59,18 @@ def short_hash(shape: Any) -> str:
     return digest(json.dumps(shape, sort_keys=True))[:12]
 
 
-def describe(value: Any, holders: tuple[int, ...] = ()) -> Any:
+def describe(value: Any, behaviour: Behaviour = behaviour_of, holders: tuple[int, ...] = ()) -> Any:
     """What of an object shapes a result, as JSON values. Changing it renames users' runs.
 
     A dataclass's fields at their defaults are left out, so a new setting makes no run stale.
     """
-    if isinstance(value := _native(value), int | float | None):
+    if isinstance(value := native(value), int | float | None):
         return value
     if isinstance(value, str | PurePath | Enum | type):
         return str(value)
     if id(value) in holders:
         return "a circular reference"
-    inner = partial(describe, holders=(*holders, id(value)))
+    inner = partial(describe, behaviour=behaviour, holders=(*holders, id(value)))
     if isinstance(value, Mapping):
         return [[str(key), inner(item)] for key, item in value.items()]
     if isinstance(value, Sequence):
@@ -57,54 +81,45 @@ def describe(value: Any, holders: tuple[int, ...] = ()) -> Any:
         return inner(parts)
     if not (is_dataclass(value) or hasattr(value, "__dict__") or hasattr(value, "__slots__")):
         return _MEMORY_ADDRESS.sub("", str(value))
-    left_out = [field.name for field in _fields(value) if not _shapes_result(value, field)]
-    shape = {name: inner(item) for name, item in settings_of(value).items() if name not in left_out}
+    left_out = [field.name for field in fields_of(value) if not _shapes_result(value, field)]
+    shape = {name: item for name, item in settings_of(value).items() if name not in left_out}
     if isinstance(value, Model):
         shape["base_url"] = value.served_by
-    if hasattr(value, "content_hash"):
-        shape["content_hash"] = value.content_hash()
-    return {type(value).__name__: shape}
+    shape |= behaviour(value)
+    return {type(value).__name__: {name: inner(item) for name, item in shape.items()}}
 
 
-def settings_of(value: Any) -> dict[str, Any]:
-    """An object's arguments, if it keeps each under its name. Otherwise all that it holds."""
-    settings = {field.name: getattr(value, field.name) for field in _fields(value)}
-    if "__dataclass_fields__" in vars(type(value)):
-        return settings
-    slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]
-    held = {name: getattr(value, name) for name in [*getattr(value, "__dict__", ()), *slots]}
-    by_argument = {name.lstrip("_"): item for name, item in held.items()}
-    arguments = list(inspect.signature(type(value).__init__).parameters)[1:]
-    if all(name in by_argument for name in arguments):
-        return settings | {name: by_argument[name] for name in arguments}
-    return settings | held
+def weights_of(value: Any) -> list[str]:
+    """Of the models on this machine that a judge calls."""
+    models = spec_of(value).models if isinstance(value, Judge) else ()
+    return list(filter(None, map(local_weights_hash, models)))
 
 
-def config_of(value: Any) -> Any:
-    """A judge, aggregator or model as a config, without secrets. It may not build again."""
-    return redact(_node(value, str))
+def code_of(value: Any) -> list[Any]:
+    """The methods and constants of a user's judge, aggregator, backend or callable object."""
+    if not (is_component(value) or callable(value)):
+        return []
+    package = type(value).__module__.partition(".")[0]
+    classes = [c for c in type(value).__mro__ if c.__module__.partition(".")[0] == package]
+    if package in ("widedeep", "builtins"):
+        return []
+    return [[name, part] for c in classes for name, part in _definitions(c, value)]
 
 
-def _node(value: Any, hide: Callable[[str], str]) -> Any:
-    if isinstance(value := _native(value), int | float | None):
-        return value
-    if isinstance(value, str | PurePath):
-        return hide(str(value))
-    if isinstance(value, Mapping):
-        return {str(key): _node(item, hide) for key, item in value.items()}
-    if isinstance(value, Sequence):
-        return [_node(item, hide) for item in value]
-    if not any(hasattr(value, method) for method in ("review", "decide", "connect")):
-        return _path_of(value if isinstance(value, FunctionType | type) else type(value))
-    derived = [field.name for field in _fields(value) if not field.init]
-    own = {name: item for name, item in settings_of(value).items() if name not in derived}
-    hide = value.redact if isinstance(value, Backend) else hide
-    return {TARGET: _path_of(type(value)), **_node(own, hide)}
-
-
-def _native(value: Any) -> Any:
-    """A NumPy scalar as Python's own."""
-    return value.item() if getattr(value, "ndim", None) == 0 else value
+def _definitions(cls: type, instance: Any) -> Iterable[tuple[str, Any]]:
+    settings = {field.name for field in fields_of(instance)}
+    for name, member in sorted(vars(cls).items()):
+        if isinstance(member, property):
+            member = member.fget
+        elif isinstance(member, cached_property):
+            member = member.func
+        elif isinstance(member, staticmethod | classmethod):
+            member = member.__func__
+        if isinstance(member, FunctionType):
+            if not (name in _GENERATED or (name == "__init__" and settings)):
+                yield name, member
+        elif isinstance(member, _PLAIN_VALUES) and not (name.startswith("__") or name in settings):
+            yield name, member
 
 
 def _parts(value: Any) -> list[Any] | None:
@@ -139,14 +154,6 @@ def _globals_used(function: FunctionType, code: CodeType) -> dict[str, Any]:
     return used
 
 
-def _fields(value: Any) -> tuple[Field[Any], ...]:
-    return fields(value) if is_dataclass(value) else ()
-
-
 def _shapes_result(value: Any, field: Field[Any]) -> bool:
     default = field.default if field.default_factory is MISSING else field.default_factory()
-    return field.compare and (_native(getattr(value, field.name)) == default) is not True
-
-
-def _path_of(kind: Any) -> str:
-    return f"{kind.__module__}.{kind.__qualname__}"
+    return field.compare and (native(getattr(value, field.name)) == default) is not True

@@ -1,59 +1,45 @@
 """The folder that a run leaves behind. It is written whole or not at all, and read likewise."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Self, TextIO, TypeVar
+from typing import Any, Self, TextIO, TypeVar, cast
 
 import yaml
+from pydantic import ConfigDict, TypeAdapter
 
 from widedeep.errors import InputError, RunStopped, require
 from widedeep.files import draft_of, json_line, write_text
+from widedeep.kinds import Kind, kind_of
 from widedeep.models.locks import holding_folder
-from widedeep.records import AnyItem, Item, Kind, Pair, Review, Turn, Usage, Verdict
-from widedeep.runs import integrity
-from widedeep.runs.metrics import kind_of
+from widedeep.records import AnyItem, Review, Verdict
+from widedeep.runs import integrity, migrations
 
-FORMAT, FORMAT_OF_ITEMS = 1, 2
+FORMAT = 1
+"""Of the checksums and of a study. A run has the format of its kind."""
 CONFIG, METRICS, CHECKSUMS = "config.yaml", "metrics.json", "checksums.json"
 PAIRS, REVIEWS, VERDICTS = "pairs.jsonl", "reviews.jsonl", "verdicts.jsonl"
 PRIVATE = ".gitignore"
 """It lists the files that quote the user's data."""
 
-VERDICT_LINES: dict[Kind, tuple[str, ...]] = {
-    "pairs": ("id", "verdict", "status", "confidence"),
-    "rating": ("id", "score", "status", "confidence", "criteria"),
-    "pass_fail": ("id", "score", "status", "confidence", "criteria"),
-    "best_of": ("id", "best", "status", "confidence", "leaders", "scores"),
-}
-
 T = TypeVar("T")
-
-
-def format_of(kind: Kind) -> int:
-    """A run of pairs keeps the first format, so that every version reads it."""
-    return FORMAT if kind == "pairs" else FORMAT_OF_ITEMS
-
-
-def require_pairs(name: str, kind: Kind) -> None:
-    held = "choices among several responses" if kind == "best_of" else "single responses"
-    require(
-        kind == "pairs",
-        f"This needs pairs, and {name} holds {held}. `widedeep compare` and `report` take those.",
-    )
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @classmethod
-    def open(cls, path: str | Path) -> Self:
+    def open(cls, path: str | os.PathLike[str]) -> Self:
         folder = cls(Path(path))
         with holding_folder(folder.path):
             finished = (folder.path / METRICS).is_file()
@@ -82,31 +68,37 @@ class RunFolder:
             self._require_intact(integrity.metrics_checksum(metrics) == written, METRICS)
         return metrics
 
-    def items(self) -> Sequence[AnyItem]:
-        is_pairs = kind_of(self.metrics) == "pairs"
-        return self.pairs() if is_pairs else list(self._records(PAIRS, _item))
+    def has(self, records: str) -> bool:
+        return (self.path / f"{records}.jsonl").is_file()
 
-    def pairs(self) -> list[Pair]:
-        require_pairs(self.name, kind_of(self.metrics))
-        pairs = list(self._records(PAIRS, _pair))
+    def items(self) -> Sequence[AnyItem]:
+        item_type: Any = kind_of(self.metrics).item_type
+        items = list(self._records(PAIRS, _decoder(item_type)))
         if not self._checksums:
-            hashed = "path" in self.config.get("data", {})
-            self._require_intact(integrity.pairs_match(self.metrics, pairs, hashed), PAIRS)
-            joined = integrity.join_matches(self.metrics, pairs, self._verdicts())
-            self._require_intact(joined, f"{VERDICTS} or {PAIRS}")
-        return pairs
+            is_hashed = "path" in self.config.get("data", {})
+            self._recount(PAIRS, pairs=items, is_hashed=is_hashed)
+            self._recount(f"{VERDICTS} or {PAIRS}", pairs=items, verdicts=self._verdicts())
+        return items
 
     def verdicts(self) -> list[Verdict]:
-        """One for each pair, in the same order."""
-        if not self._checksums and (self.path / PAIRS).exists():
+        """One for each item, in the same order."""
+        if not self._checksums and self.has("pairs"):
             self.items()  # Only the labels can show that two verdicts were exchanged.
         return self._verdicts()
 
     def reviews(self, texts: bool = True) -> list[Review]:
-        reviews = list(self._records(REVIEWS, lambda row: _review(row, texts)))
+        reviews = list(self._records(REVIEWS, partial(_review, texts=texts)))
         if not self._checksums:
-            self._require_intact(integrity.reviews_match(self.metrics, reviews), REVIEWS)
+            self._recount(REVIEWS, reviews=reviews)
         return reviews
+
+    def require_intact(self) -> None:
+        """Check the records now, and not only when they are read."""
+        for name in (PAIRS, VERDICTS, REVIEWS):
+            with self._opened(name):
+                self._check_file(name)
+        if not self._checksums:
+            self.verdicts(), self.reviews(texts=False)
 
     def stream_reviews(self) -> Iterator[Review]:
         """With their texts, one at a time. The whole file is checked before the first."""
@@ -144,7 +136,7 @@ class RunFolder:
             private = {PAIRS: map(json_line, pairs), **(files or {})}
             texts |= private | {PRIVATE: [f"{name}\n" for name in private]}
             texts[REVIEWS] = (json_line(review.to_dict()) for review in reviews)
-            texts[VERDICTS] = (_verdict_line(own, kind_of(metrics)) for own in verdicts)
+            texts[VERDICTS] = (_verdict_line(v, kind_of(metrics)) for v in verdicts)
         try:
             for name, parts in texts.items():
                 write_text(draft.path / name, parts)
@@ -226,20 +218,26 @@ class RunFolder:
 
     def _require_known_format(self, metrics: Mapping[str, Any]) -> None:
         require(
-            (found := metrics["format"]) == (known := format_of(kind_of(metrics))),
+            (found := metrics["format"]) == (known := kind_of(metrics).stored_format),
             f"{self.path} has run format {found}, and this version reads {known}. "
             "Upgrade widedeep.",
         )
 
     def _verdicts(self) -> list[Verdict]:
-        verdicts = list(self._records(VERDICTS, _verdict))
+        verdicts = list(self._records(VERDICTS, _decoder(Verdict)))
         if not self._checksums:
-            self._require_intact(integrity.verdicts_match(self.metrics, verdicts), VERDICTS)
+            self._recount(VERDICTS, verdicts=verdicts)
         return verdicts
 
-    def _records(self, name: str, build: Callable[[dict[str, Any]], T]) -> Iterator[T]:
+    def _recount(self, name: str, **records: Any) -> None:
+        self._require_intact(migrations.matches_its_metrics(self.metrics, **records), name)
+
+    def _check_file(self, name: str) -> None:
         if (written := self._checksums.get(name)) and (self.path / name).exists():
             self._require_intact(integrity.file_checksum(self.path / name) == written, name)
+
+    def _records(self, name: str, build: Callable[[dict[str, Any]], T]) -> Iterator[T]:
+        self._check_file(name)
         with self._opened(name) as lines:
             yield from (build(json.loads(line)) for line in lines if not line.isspace())
 
@@ -264,7 +262,8 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{file} is missing. Repeat the run to restore it.") from None
         except (ValueError, TypeError, KeyError, RecursionError, yaml.YAMLError) as error:
-            raise InputError(f"{file} is damaged ({error}). Repeat the run.") from None
+            cause = " ".join(str(error).split("[type=")[0].split())
+            raise InputError(f"{file} is damaged ({cause}). Repeat the run.") from None
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -273,35 +272,19 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _verdict_line(verdict: Verdict, kind: Kind) -> str:
-    return json_line({name: getattr(verdict, name) for name in VERDICT_LINES[kind]})
+    return json_line({name: getattr(verdict, name) for name in kind.verdict_keys})
 
 
-def _verdict(row: dict[str, Any]) -> Verdict:
-    row.pop("best", None)  # It follows from the leaders.
-    row |= {name: tuple(row.get(name, ())) for name in ("leaders", "scores")}
-    return Verdict(**row)
-
-
-def _item(row: dict[str, Any]) -> Item:
-    row["history"] = tuple(map(tuple, row["history"]))
-    row["models"] = tuple(row["models"])
-    return Item(**row)
-
-
-def _pair(row: dict[str, Any]) -> Pair:
-    row["history"] = tuple(Turn(*turn) for turn in row["history"])
-    row["human_votes"] = tuple(row["human_votes"])
-    return Pair(**row)
+@cache
+def _decoder(record: Any) -> Callable[[dict[str, Any]], Any]:
+    # An error would otherwise quote the row, and so the user's text.
+    adapter = TypeAdapter(list[record], config=ConfigDict(hide_input_in_errors=True))
+    return lambda row: adapter.validate_python([row])[0]
 
 
 def _review(row: dict[str, Any], texts: bool = True) -> Review:
     # A large run repeats each of these many thousands of times.
-    for name in ("pair_id", "judge", "order", "status", "vote", "role", "model"):
+    for name in ("pair_id", "judge", "status", "role", "model"):
         row[name] = row[name] and sys.intern(row[name])
     row["text"] = row["text"] if texts else ""
-    for name in ("scores", "probabilities"):
-        row[name] = row[name] and tuple(row[name])
-    if criteria := row.get("criteria"):
-        row["criteria"] = {name: tuple(scores) for name, scores in criteria.items()}
-    row["usage"] = Usage(**row["usage"])
-    return Review(**row)
+    return cast(Review, _decoder(Review)(row))

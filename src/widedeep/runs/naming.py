@@ -1,5 +1,6 @@
 """Naming runs and their data sets by the settings that differ."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
@@ -130,3 +131,7 @@ def _typed(value: Any) -> str:
 def _shortened(text: str) -> str:
     half = _LONGEST_VALUE // 2
     return text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}"
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[:60]

@@ -1,59 +1,118 @@
-"""What judging gives back."""
+"""A run: what judging gives back, and what every analysis reads."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from widedeep.data.user.export import verdict_frame
-from widedeep.display import Block, Printable
+from widedeep.document import Block, Printable
 from widedeep.errors import checked
+from widedeep.kinds import Kind, kind_of
 from widedeep.records import AnyItem, Review, Verdict
+from widedeep.runs import migrations, summary
 from widedeep.runs.folder import RunFolder
-from widedeep.runs.metrics import Metrics
-from widedeep.runs.summary import Summary
+from widedeep.runs.naming import data_name
+from widedeep.runs.remarks import doubts, failures
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+class Store(Protocol):
+    """Where a run's records are: in a `RunFolder`, or `InMemory`."""
+
+    @property
+    def config(self) -> Mapping[str, Any]: ...
+
+    def has(self, records: str) -> bool:
+        """Whether it has its "pairs", "verdicts" or "reviews". One from git has no pairs."""
+
+    def items(self) -> Sequence[AnyItem]: ...
+
+    def verdicts(self) -> list[Verdict]: ...
+
+    def reviews(self, texts: bool = True) -> list[Review]:
+        """The texts are most of a run's size."""
+
+    def stream_reviews(self) -> Iterable[Review]: ...
+
+    def files(self) -> Mapping[str, Iterable[str]]: ...
+
+
 @dataclass(frozen=True)
+class InMemory:
+    _items: Sequence[AnyItem]
+    _verdicts: list[Verdict]
+    _reviews: list[Review]
+    config: Mapping[str, Any] = field(default_factory=dict)
+    _files: Mapping[str, Iterable[str]] = field(default_factory=dict)
+
+    def has(self, records: str) -> bool:
+        return True
+
+    def items(self) -> Sequence[AnyItem]:
+        return self._items
+
+    def verdicts(self) -> list[Verdict]:
+        return self._verdicts
+
+    def reviews(self, texts: bool = True) -> list[Review]:
+        return self._reviews
+
+    def stream_reviews(self) -> Iterable[Review]:
+        return self._reviews
+
+    def files(self) -> Mapping[str, Iterable[str]]:
+        return self._files
+
+
+@dataclass(frozen=True, eq=False)
 class Result(Printable):
-    metrics: Metrics
-    pairs: Sequence[AnyItem] = field(repr=False)
-    """What was judged, also known as `items`."""
-    verdicts: list[Verdict] = field(repr=False)
-    """One for each pair, in input order."""
-    reviews: list[Review] = field(repr=False)
-    files: Mapping[str, Iterable[str]] = field(default_factory=dict, repr=False)
-    """What the method writes besides, such as transcripts, by file name."""
-    config: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    path: Path | None = field(default=None, compare=False)
-    """The folder that it was loaded from."""
+    """One judge's run on some items. `evaluate` returns it, and `Result.load` opens a stored one.
+
+    Attributes:
+        metrics: The run's figures, as docs/results.md lists them.
+        items: What was judged, also known as `pairs`.
+        verdicts: One for each item, in input order.
+        reviews: Every opinion behind the verdicts, with its text and usage.
+
+    Example:
+        >>> result = evaluate("demo", Longer())
+        >>> result.metrics["judged"], result.verdicts[0].verdict
+        (8, 'b')
+    """
+
+    metrics: Mapping[str, Any]
+    store: Store = field(repr=False)
+    name: str
+    path: Path | None = None
+    """The folder that it is read from."""
 
     @classmethod
     @checked
-    def load(cls, path: str | Path) -> Self:
-        """Read a run folder, whether `save` or the command wrote it."""
+    def load(cls, path: str | os.PathLike) -> Self:  # type: ignore[type-arg]
+        """Open a run folder, whether `save` or the command wrote it. Records are read when used."""
         folder = RunFolder.open(path)
-        return cls(
-            cast(Metrics, folder.metrics),
-            folder.items(),
-            folder.verdicts(),
-            folder.reviews(),
-            folder.files(),
-            folder.config,
-            folder.path,
-        )
+        folder.require_intact()
+        return cls.of(folder)
+
+    @classmethod
+    def of(cls, folder: RunFolder) -> Self:
+        """Only the metrics are read."""
+        metrics = migrations.current_metrics(folder.metrics, lambda: folder.config)
+        return cls(metrics, folder, folder.name, folder.path)
 
     @checked
     def save(self, path: str | Path) -> Path:
-        """Write the run folder `path`, which every command can read."""
+        """Write the run folder `path`, which every command can read, and return that path."""
         return RunFolder.write(
             Path(path),
             config=self.config,
             metrics=self.metrics,
-            pairs=self.pairs,
+            pairs=self.items,
             reviews=self.reviews,
             verdicts=self.verdicts,
             files=self.files,
@@ -64,29 +123,64 @@ class Result(Printable):
 
         In place of `verdict`, one response gets `score`, and several get `best`.
         """
-        return cast(
-            "pd.DataFrame", verdict_frame(list(zip(self.pairs, self.verdicts, strict=True)))
-        )
+        frame: pd.DataFrame = verdict_frame(list(zip(self.items, self.verdicts, strict=True)))
+        return frame
 
     @property
-    def items(self) -> Sequence[AnyItem]:
-        return self.pairs
+    def kind(self) -> Kind:
+        return kind_of(self.metrics)
 
     @property
-    def name(self) -> str:
-        if self.path:
-            return self.path.resolve().name
-        return "{data}-{judge}-{fingerprint}".format_map(self.metrics)
+    def config(self) -> Mapping[str, Any]:
+        return self.store.config
+
+    @property
+    def is_judged_here(self) -> bool:
+        """False for votes that were read from a table or a recorded set, and never run."""
+        return bool(self.path or self.config)
+
+    @cached_property
+    def items(self) -> Sequence[Any]:
+        return self.store.items()
+
+    @property
+    def pairs(self) -> Sequence[Any]:
+        return self.items
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        return self.store.verdicts()
+
+    @cached_property
+    def reviews(self) -> list[Review]:
+        return self.store.reviews()
+
+    @cached_property
+    def votes(self) -> list[Review]:
+        """The reviews, for an analysis that needs none of their texts."""
+        return self.store.reviews(texts=False)
+
+    @property
+    def files(self) -> Mapping[str, Iterable[str]]:
+        """What the method writes besides, such as transcripts, by file name."""
+        return self.store.files()
 
     def blocks(self) -> Iterable[Block]:
-        return Summary(self).blocks()
+        yield from summary.blocks(self.metrics)
+        if self.path:
+            yield f"Run folder: {self.path}"
 
     def remarks(self) -> Iterable[str]:
-        return Summary(self).remarks()
+        if "study" in self.metrics:
+            return ()
+        metrics = {**self.metrics, "data": data_name(self)}
+        return [*failures(metrics), *doubts(metrics)]
 
     def to_dict(self) -> dict[str, Any]:
-        return Summary(self).to_dict()
+        return {"run": self.path and str(self.path), **self.metrics}
 
-
-Run = Result | RunFolder
-"""A run in memory or on disk. Both have a `name`, `path`, `config` and `metrics`."""
+    def __eq__(self, other: object) -> bool:
+        compared = ("metrics", "config", "items", "verdicts", "reviews")
+        return isinstance(other, Result) and all(
+            getattr(self, name) == getattr(other, name) for name in compared
+        )

@@ -15,18 +15,19 @@ from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
+from widedeep.concurrency import run_to_end, together
 from widedeep.config.cell import Cell, CellBuilder
 from widedeep.config.composition import Composition
 from widedeep.config.launching import launch, launch_folder
 from widedeep.errors import BudgetReached, RunStopped, WideDeepError, require
-from widedeep.evaluation import run_job, run_to_end
-from widedeep.judges.session import together
 from widedeep.models.client import Client, in_batches
 from widedeep.models.secrets import cause_of, redact
 from widedeep.runs.folder import RunFolder
 from widedeep.runs.naming import spelled
 from widedeep.runs.progress import Progress
-from widedeep.sweeps.record import CellRecord
+from widedeep.runs.result import Result
+from widedeep.runs.sources import open_run
+from widedeep.runs.sweep_record import CellRecord
 from widedeep.sweeps.sweep import Sweep
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -84,35 +85,35 @@ async def _run_cell(
     try:
         judged = await _judge(cell, client, progress) if cell.judges_pairs else None
         empty = judged is not None and not judged.metrics["judged"]
-        folder = judged if judged and (empty or not cell.settings.study) else _study(cell, judged)
+        result = judged if judged and (empty or not cell.settings.study) else _study(cell, judged)
     except WideDeepError as error:
         return _ended_by(error, record, cell.secrets)
-    record = replace(record, run=folder.name)
+    record = replace(record, run=result.name)
     if empty:
         record = _ended_by(WideDeepError("No pair got a verdict."), record)
     if tracker := cell.settings.tracker:
         try:
-            wandb_id = tracker.log(folder, group, progress.curve, spelled(record.varied))
+            wandb_id = tracker.log(result, group, progress.curve, spelled(record.varied))
             return replace(record, wandb_id=wandb_id)
         except Exception as error:
-            log.warning("W&B failed (%s). The result is safe in %s.", cause_of(error), folder.path)
+            log.warning("W&B failed (%s). The result is safe in %s.", cause_of(error), result.path)
     return record
 
 
-async def _judge(cell: Cell, client: Client, progress: Progress) -> RunFolder:
+async def _judge(cell: Cell, client: Client, progress: Progress) -> Result:
     with progress:
-        result = await run_job(cell.job, client, progress)
-    return RunFolder(result.save(cell.run_path))
+        result = await cell.judge(client, progress)
+    return open_run(result.save(cell.run_path))
 
 
-def _study(cell: Cell, source: RunFolder | None) -> RunFolder:
+def _study(cell: Cell, source: Result | None) -> Result:
     study = cell.settings.study
     assert study is not None
     log.info("Running the study %s.", study.name)
     rows = (replace(cast(Any, study), source=str(source.path)) if source else study).run()
     metrics = {"fingerprint": cell.fingerprint, "study": study.name, "rows": rows}
     config = cell.config if source else {"study": cell.config["study"]}
-    return RunFolder.write(cell.path, config=config, metrics=metrics)
+    return Result.of(RunFolder.write(cell.path, config=config, metrics=metrics))
 
 
 def _run_in_jobs(sweep: Sweep) -> list[CellRecord]:

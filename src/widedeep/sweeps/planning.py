@@ -8,10 +8,10 @@ from statistics import fmean
 from typing import Any
 
 from widedeep.config.cell import Cell
-from widedeep.display import Block, Printable, Table
-from widedeep.judges.templates import texts_of
+from widedeep.document import Block, Printable, Table
+from widedeep.formats import count, dollars
+from widedeep.judges.prompting.templates import texts_of
 from widedeep.records import Pair, Usage
-from widedeep.stats.formats import count, dollars
 from widedeep.sweeps.arguments import sweep_of
 from widedeep.sweeps.rehearsal import LIKELY_REPLY_TOKENS, Tally, rehearse, work_of
 from widedeep.sweeps.sweep import Sweep

@@ -10,11 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from widedeep.aggregation import Mean, NextWave, Vote, prepared, waves_of
+from widedeep.aggregation import Mean, NextWave, Vote, waves_of
+from widedeep.concurrency import run_to_end
 from widedeep.config.cell import Cell
-from widedeep.evaluation import run_to_end
+from widedeep.judge_spec import spec_of
 from widedeep.judges.recorded import Recorded
 from widedeep.judges.session import Answer, Guess, Reader, Session
+from widedeep.kinds import kind_for
 from widedeep.models.backend import Backend
 from widedeep.models.client import Client
 from widedeep.models.messages import BYTES_PER_TOKEN, Request
@@ -47,7 +49,8 @@ def rehearse(
 
     async def alone(cell: Cell, client: Client) -> Usage:
         meter, judge = Meter(), cell.settings.judge
-        next_wave = waves_of(prepared(cell.settings.aggregation, judge, cell.pairs))
+        kind = kind_for(cell.pairs[0], spec_of(judge).scale)
+        next_wave = waves_of(kind.aggregator(cell.settings.aggregation, judge, cell.pairs))
         for pair in pairs_of(cell):
             await judge.review(pair, _Rehearsal(client, meter, next_wave, tally))
         tally.needed.update(meter.keys)
@@ -76,7 +79,7 @@ def work_of(cell: Cell) -> object:
     data, judge, aggregation = cell.settings.data, cell.settings.judge, cell.settings.aggregation
     if not (cell.models or (cell.judges_pairs and isinstance(judge, Recorded))):
         return None
-    is_free = isinstance(aggregation, Vote | Mean) and not getattr(judge, "early_stop", False)
+    is_free = isinstance(aggregation, Vote | Mean) and not spec_of(judge).stops_early
     return id(data), id(judge), is_free or id(aggregation)
 
 

@@ -7,17 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from widedeep.display import Block, Printable, Table
+from widedeep.analysis.answer import Answer, answer
+from widedeep.document import Block, Printable, Quantity, Table
 from widedeep.errors import InputError, RunStopped, WideDeepError
+from widedeep.formats import count, dollars
+from widedeep.kinds import kind_of
 from widedeep.runs.folder import RunFolder
-from widedeep.runs.summary import Summary, kappa_of
-from widedeep.stats.formats import count, dollars
-from widedeep.sweeps.answer import Answer, answer
+from widedeep.runs.result import Result
+from widedeep.runs.run_set import open_runs
+from widedeep.runs.sources import open_run
+from widedeep.runs.sweep_record import SweepRecord, require_known_format
 from widedeep.sweeps.arguments import sweep_of
 from widedeep.sweeps.execution import execute
-from widedeep.sweeps.record import SweepRecord, require_known_format
 from widedeep.sweeps.rehearsal import rehearse_first_pairs
-from widedeep.sweeps.run_set import open_runs
 from widedeep.sweeps.sweep import Sweep
 
 Metrics = Mapping[str, Any]
@@ -40,10 +42,10 @@ class SweepResult(Printable):
     """Of the record. `compare` and `report` take it, or this result."""
 
     @cached_property
-    def runs(self) -> list[RunFolder | None]:
+    def runs(self) -> list[Result | None]:
         """For each cell, its folder if it has one."""
         cells = self.record.cells
-        return [RunFolder(self.path.parent / cell.run) if cell.run else None for cell in cells]
+        return [open_run(self.path.parent / cell.run) if cell.run else None for cell in cells]
 
     @cached_property
     def answer(self) -> Answer:
@@ -76,7 +78,7 @@ class SweepResult(Printable):
             yield from self.answer.blocks()
 
     def remarks(self) -> list[str]:
-        of_runs = [remark for run in self.runs if run for remark in Summary(run).remarks()]
+        of_runs = [remark for run in self.runs if run for remark in run.remarks()]
         return list(dict.fromkeys([*of_runs, *self.answer.remarks()]))
 
     def to_dict(self) -> dict[str, Any]:
@@ -143,5 +145,10 @@ def _match(network: Metrics, runs: Sequence[Metrics]) -> Iterator[list[str]]:
         spend = _UNITS[units[0]]
         rival = min(rivals, key=lambda run: abs(spend(run) - spend(network)))
         share = f"{spend(rival) / spend(network):.0%} of the {units[0]}"
-        samples = count(rival["reviews"] / rival["pairs"] / (1 if "kind" in rival else 2))
-        yield [network["data"], kappa_of(network), kappa_of(rival), samples, share]
+        samples = count(rival["reviews"] / rival["pairs"] / kind_of(rival).orders)
+        yield [
+            network["data"],
+            *(Quantity.of_metric(run, "kappa") for run in (network, rival)),
+            samples,
+            share,
+        ]

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from widedeep.config.building import Given
-from widedeep.config.cell import Cell, CellBuilder, slug
+from widedeep.config.cell import Cell, CellBuilder
 from widedeep.config.composition import Composition
 from widedeep.errors import require
-from widedeep.models.messages import digest
+from widedeep.evaluation import require_runnable
 from widedeep.models.secrets import redact
-from widedeep.sweeps.record import CellRecord
+from widedeep.runs.sweep_record import CellRecord, sweep_name
 
 _SHARED_SETTINGS = ("budget_usd", "replay", "retry_failed", "runs_dir", "cache_dir")
 
@@ -67,7 +67,7 @@ class Sweep:
 
     @property
     def command(self) -> str:
-        return self._command(["-m"] * self.multirun + self.overrides) or ""
+        return self._command(["-m", *self.overrides] if self.multirun else self.overrides) or ""
 
     @cached_property
     def records(self) -> list[CellRecord]:
@@ -86,7 +86,8 @@ class Sweep:
         """Raise whatever is wrong with a cell, before any call is paid for."""
         for cell in self.cells:
             if cell.judges_pairs:
-                cell.job.check(budgeted=cell.settings.budget_usd is not None)
+                settings, budgeted = cell.settings, cell.settings.budget_usd is not None
+                require_runnable(settings.judge, settings.aggregation, cell.pairs, budgeted)
 
     def _command(self, words: Sequence[str]) -> str | None:
         flags = ["--config-dir", str(self.config_dir)] if self.config_dir else []
@@ -96,7 +97,3 @@ class Sweep:
 def _key_and_value(word: str) -> tuple[str, str]:
     key, _, value = word.partition("=")
     return key, value.strip("'")
-
-
-def sweep_name(kind: str, fingerprints: Sequence[str]) -> str:
-    return f"{slug(kind)}-{digest(' '.join(sorted(fingerprints)))[:8]}"

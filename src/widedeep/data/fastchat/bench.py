@@ -15,12 +15,10 @@ from widedeep.data.tables import Row, Table, as_text, read_table
 from widedeep.data.tables.table import is_blank, listed, quoted
 from widedeep.data.user.messages import FAILED_CALL, without_reasoning
 from widedeep.errors import InputError, require, suggest
-from widedeep.records import Pair, Turn
+from widedeep.records import ALONE, Pair, Turn
 
 Answers = dict[str, tuple[str, ...]]
 """A model's reply at each turn, by `Question.key`."""
-ALONE = "_alone"
-"""The key in `Pair.extra` that marks one answer, held on both sides, which is only to be graded."""
 
 QUESTION_FILE = "question.jsonl"
 _USUAL_REFERENCES = "gpt-4.jsonl"
@@ -242,10 +240,6 @@ class Bench:
         if self.alone or len(models) == 1:
             return [(model, model) for model in models]
         return list(combinations(models, 2))
-
-
-def is_alone(pair: Pair) -> bool:
-    return pair.extra.get(ALONE) is True
 
 
 def turn_of(pair: Pair) -> int:

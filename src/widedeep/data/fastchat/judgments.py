@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from widedeep.data.fastchat.bench import (
-    ALONE,
     QUESTION_FILE,
     match_id,
     named_rows,
@@ -21,14 +20,16 @@ from widedeep.data.fastchat.bench import (
 )
 from widedeep.data.labels import known_label
 from widedeep.data.sampling import sample
-from widedeep.data.sets.reading import TEXTS_MISSING, recorded_review
+from widedeep.data.sets.reading import recorded_review
 from widedeep.data.tables import Row, Table, as_text, read_table
 from widedeep.data.tables.table import is_blank, members, quoted
 from widedeep.errors import InputError, require
 from widedeep.records import (
+    ALONE,
     HIGHEST_SCORE,
     LOWEST_SCORE,
     ORDERS,
+    TEXTS_MISSING,
     Outcome,
     Pair,
     Review,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from widedeep.data.sampling import draw
-from widedeep.data.sets.reading import TEXTS_MISSING, UNREADABLE, Files
-from widedeep.records import OK, Item, Review, Usage
+from widedeep.data.sets.reading import UNREADABLE, Files
+from widedeep.records import OK, TEXTS_MISSING, Item, Review, Usage
 
 _CRITERIA = {
     "coherence": "its sentences form a well-organised whole",

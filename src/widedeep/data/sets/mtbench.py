@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 from dataclasses import replace
 
-from widedeep.data.sets.reading import TEXTS_MISSING, Files, Row, recorded_review
-from widedeep.records import Outcome, Pair, Review, Turn, Usage, majority
+from widedeep.data.sets.reading import Files, Row, recorded_review
+from widedeep.records import TEXTS_MISSING, Outcome, Pair, Review, Turn, Usage, majority
 
 _VOTES: dict[str, Outcome] = {
     "model_a": "a",

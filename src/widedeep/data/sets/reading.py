@@ -7,13 +7,11 @@ from typing import Any
 
 from widedeep.data.tables.reader import read_bytes
 from widedeep.data.tables.table import Request
-from widedeep.records import MIRRORED, OK, AnyItem, Order, Outcome, Pair, Review, Usage
+from widedeep.records import MIRRORED, OK, AnyItem, Order, Outcome, Review, Usage, turns_of
 
 Row = Mapping[str, Any]
 
 UNREADABLE = "unreadable"
-TEXTS_MISSING = "texts_missing"
-"""The key in `Pair.extra` that marks a pair whose votes are known, but not its responses."""
 
 
 @dataclass(frozen=True)
@@ -33,19 +31,9 @@ class Files:
 Reader = Callable[[Files], tuple[list[Any], list[Review]]]
 
 
-def has_texts(item: AnyItem) -> bool:
-    return not item.extra.get(TEXTS_MISSING)
-
-
-def turns_of(item: AnyItem) -> tuple[tuple[str, ...], ...]:
-    """Each question with its responses. The last is the one to judge."""
-    responses = (item.response_a, item.response_b) if isinstance(item, Pair) else item.responses
-    return (*item.history, (item.question, *responses))
-
-
 def shown_texts(item: AnyItem) -> list[str]:
     """All that every judge is shown of it."""
-    setting = () if isinstance(item, Pair) else (item.system or "", item.context or "")
+    setting = item.system or "", item.context or ""
     return [*setting, *(text for turn in turns_of(item) for text in turn)]
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
 
-from widedeep import display
+from widedeep import document
 from widedeep.data.labels import known_label, number_in
-from widedeep.data.sets.reading import shown_texts, turns_of
+from widedeep.data.sets.reading import shown_texts
 from widedeep.data.tables.table import Table, is_blank, listed, normalise_header, quoted
 from widedeep.data.user.annotations import votes_in
 from widedeep.data.user.column_names import NAMES
@@ -18,7 +18,7 @@ from widedeep.data.user.dialogue import wording
 from widedeep.data.user.export import originals_of
 from widedeep.data.user.messages import chat_in, strings_in, without_reasoning
 from widedeep.data.user.pairs import Reading
-from widedeep.records import OUTCOMES, AnyItem, Pair, Turn
+from widedeep.records import OUTCOMES, AnyItem, Pair, Turn, turns_of
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _MAY_BELONG_TO_THE_QUESTION = (
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Check(display.Printable):
+class Check(document.Printable):
     """Counts are of the whole table. `selected` is what a run with these settings would judge."""
 
     file: str
@@ -68,19 +68,19 @@ class Check(display.Printable):
     sample: dict[str, Any]
     """The first selected pair. Its `shown` is the part of a judge's prompt that holds it."""
 
-    def blocks(self) -> Iterator[display.Block]:
-        yield display.Table(["", ""], list(self._overview()), self.file)
+    def blocks(self) -> Iterator[document.Block]:
+        yield document.Table(["", ""], list(self._overview()), self.file)
         roles = self.columns | {"kept, never shown to a judge": self.other_columns}
         named = [(role, ", ".join(columns)) for role, columns in roles.items() if columns]
-        yield display.Table(["Role", "Column"], named)
+        yield document.Table(["Role", "Column"], named)
         written = {label: ", ".join(own[:10]) for label, own in self.label_spellings.items()}
         labels = [
             (label, f"{count:,}", f"{count / self.pairs:.1%}", written.get(label, ""))
             for label, count in self.labels.items()
         ]
-        yield display.Table(["Label", f"{self._noun.title()}s", "Share", "Written as"], labels)
+        yield document.Table(["Label", f"{self._noun.title()}s", "Share", "Written as"], labels)
         lengths = [[name, *map("{:,}".format, row.values())] for name, row in self.lengths.items()]
-        yield display.Table(["Characters", "Shortest", "Median", "Longest", "Empty"], lengths)
+        yield document.Table(["Characters", "Shortest", "Median", "Longest", "Empty"], lengths)
         label = "none" if self.sample["label"] is None else _named(self.sample["label"])
         title = f"Sample {self._noun} {quoted(self.sample['id'])} (label: {label})"
         yield f"{title}, as a judge sees it:\n\n{self.sample['shown']}"

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from widedeep.data.sets.reading import paragraphs, turns_of
+from widedeep.data.sets.reading import paragraphs
 from widedeep.data.spreadsheet import write_table
 from widedeep.data.tables import Table
 from widedeep.data.tables.arrow import as_json
-from widedeep.display import Block, Printable
+from widedeep.document import Block, Printable
 from widedeep.errors import require
-from widedeep.records import MIRRORED, AnyItem, Item, Pair, Turn, Verdict
+from widedeep.records import MIRRORED, AnyItem, Item, Pair, Turn, Verdict, turns_of
 
 KEY = "_original"
 """In `Pair.extra`. What it holds includes the label."""

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from widedeep.data.labels import label_key
 from widedeep.data.sets.labelled import SOURCE_TASKS
-from widedeep.data.sets.reading import group_of, paragraphs, shown_texts, turns_of
+from widedeep.data.sets.reading import group_of, paragraphs, shown_texts
 from widedeep.data.tables.table import Row, Table, is_blank, members, normalise_header, quoted
 from widedeep.data.user.columns import Layout, missing
 from widedeep.data.user.dialogue import (
@@ -25,7 +25,7 @@ from widedeep.data.user.export import Original, originals_of, with_originals
 from widedeep.data.user.label_readers import ItemLabelReader, LabelReader, agreed
 from widedeep.data.user.messages import ASSISTANT, FAILED_CALL, SYSTEM
 from widedeep.errors import InputError, require
-from widedeep.records import TASKS, AnyItem, Item, Pair, Turn, majority
+from widedeep.records import TASKS, AnyItem, Item, Pair, Turn, majority, turns_of
 
 _TASKS = {normalise_header(task): task for task in TASKS}
 

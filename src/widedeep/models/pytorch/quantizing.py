@@ -55,7 +55,7 @@ def quantize(model: Any, tokenizer: Any, folder: Path, name: str) -> None:
 def _reader(model: Any, folder: Path) -> Callable[[nn.Linear], Tensor]:
     """Reads each matrix through a mapping of its own, so that none stays in memory."""
     names = {weight: name for name, weight in model.named_parameters()}
-    files = {}
+    files: dict[str, Path] = {}
     for file in folder.glob("model*.safetensors"):
         with safe_open(file, "pt") as stored:
             files |= dict.fromkeys(stored.keys(), file)

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, StrMethodFormatter
 from rich.cells import cell_len, set_cell_size
 
+from widedeep.analysis.role_agreement import RoleAgreement
+from widedeep.kinds import KINDS
 from widedeep.reporting.figures.style import (
     GREY,
     MARKERS,
@@ -20,10 +22,7 @@ from widedeep.reporting.figures.style import (
     new_axes,
     styled,
 )
-from widedeep.reporting.role_agreement import RoleAgreement
 from widedeep.reporting.table import breakdown_table, cost_column
-from widedeep.runs.metrics import noun_of
-from widedeep.runs.rivals import MEASURES
 
 Size = tuple[float, float]
 
@@ -72,7 +71,7 @@ def kappa_against_cost(
     axes.xaxis.set_major_formatter(
         StrMethodFormatter("${x:,g}") if priced else EngFormatter(sep="")
     )
-    per = f"per 1,000 {noun_of(table['kind'].iloc[0])}s"
+    per = f"per 1,000 {KINDS[table['kind'].iloc[0]].noun}s"
     axes.set_xlabel(f"{_COST_NAMES[column]} {per}{_why_not_dollars(table, column)}")
     axes.set_ylabel(fill(f"{_measure(table)}, with 95% intervals", _LONGEST_PART))
     _legend_below(figure, axes)
@@ -161,7 +160,7 @@ def confusion_matrix(counts: pd.DataFrame, size: Size = (3.4, 3.0)) -> Figure:
 
 
 def _measure(table: pd.DataFrame) -> str:
-    return MEASURES[table["kind"].iloc[0]].capitalize()
+    return KINDS[table["kind"].iloc[0]].measure.capitalize()
 
 
 def _looks() -> "zip[tuple[str, str]]":

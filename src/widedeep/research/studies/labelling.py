@@ -16,7 +16,8 @@ from widedeep.labelling.rehearsal import Rates, rehearse, share_held
 from widedeep.labelling.status import agreement_where_people_overlap
 from widedeep.panels.vote_matrix import Mask
 from widedeep.research.studies.synthetic import Labelling, Layout, World
-from widedeep.runs.sources import load_source, source_hash
+from widedeep.runs.cases import cases_of
+from widedeep.runs.sources import read_pairs, source_hash
 from widedeep.stats.intervals import LEVEL, cluster_codes
 from widedeep.stats.win_rates import Case, by_model, corrected_mean, signals
 
@@ -60,8 +61,8 @@ class LabellingStudy:
 
     def run(self) -> list[Row]:
         require(self.source, "The labelling study needs a source.")
-        source = load_source(str(self.source))
-        cases = [case for case in source.cases() if case.pair.label]
+        source = read_pairs(str(self.source))
+        cases = [case for case in cases_of(source) if case.pair.label]
         with_model, among_people = agreement_where_people_overlap(
             [case.verdict for case in cases], [case.pair.human_votes for case in cases]
         )
@@ -69,7 +70,7 @@ class LabellingStudy:
         for goal in self._goals():
             rehearsal = rehearse(source, cases, goal, rates, self.draws)
             row = {
-                "data": source.run.config["data"]["name"] if source.run else source.name,
+                "data": source.config["data"]["name"] if source.is_judged_here else source.name,
                 "pairs": len(cases),
                 "target": goal.target,
                 "stated": goal.confidence,
@@ -109,7 +110,7 @@ class GuaranteesStudy:
     def run(self) -> list[Row]:
         rows = [{"synthetic": True, **row} for row in self._simulated()]
         if self.recorded:
-            cases = [case for case in load_source(self.recorded).cases() if case.pair.label]
+            cases = [case for case in cases_of(read_pairs(self.recorded)) if case.pair.label]
             require(any(c.verdict for c in cases), f"{self.recorded} has no labelled verdicts.")
             rows += [{"synthetic": False, **row} for row in self._real(self.recorded, cases)]
         columns = dict.fromkeys(column for row in rows for column in row)

@@ -14,7 +14,7 @@ from widedeep.models.messages import digest
 from widedeep.records import OK, Pair, Review, by_pair
 from widedeep.research.published import claims
 from widedeep.research.published_figures import figures_of
-from widedeep.runs.sources import load_source, source_hash
+from widedeep.runs.sources import read_pairs, source_hash
 from widedeep.stats.bias import Position, position_bias
 from widedeep.stats.intervals import Resamples
 
@@ -52,8 +52,8 @@ class PositionBiasStudy:
 
     def run(self) -> list[Row]:
         rows = []
-        for source in map(load_source, self.sources):
-            found = position_bias(source.pairs, without_debate(source.reviews), self.seed)
+        for source in map(read_pairs, self.sources):
+            found = position_bias(source.pairs, without_debate(source.votes), self.seed)
             require(found, f"No judge of {source.name} reviewed a pair in both orders.")
             rows += [{"data": source.name, **_flat(position)} for position in found]
         return rows

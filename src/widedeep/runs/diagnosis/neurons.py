@@ -7,6 +7,7 @@ from math import sqrt
 
 import numpy as np
 
+from widedeep.formats import listed
 from widedeep.judges.roles import name_in
 from widedeep.records import AnyItem, Review
 from widedeep.runs.diagnosis.findings import (
@@ -17,7 +18,6 @@ from widedeep.runs.diagnosis.findings import (
     least_share,
 )
 from widedeep.runs.diagnosis.opinions import Opinions
-from widedeep.stats.formats import listed
 from widedeep.stats.intervals import Floats
 
 SAME_POSITION = 0.4
@@ -34,7 +34,7 @@ _MOST_NAMED = 3
 def position(opinions: Opinions) -> Iterator[Finding]:
     """For each layer, the seats that pick one position whichever response stands there."""
     for layer in opinions.layers:
-        seats = np.flatnonzero(opinions.in_layer(layer))
+        seats = np.flatnonzero(opinions.in_layer(layer)).tolist()
         leanings = [found for seat in seats if (found := _leaning(opinions, seat))]
         if leanings:
             (share, place, name), *others = sorted(leanings, reverse=True)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log1p
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from widedeep.records import SIGN, AnyItem, Pair, Review, Seat, margin
+from widedeep.records import SIGN, AnyItem, Outcome, Review, Seat, margin
 from widedeep.stats.intervals import Floats, cluster_codes
 
 Mask = NDArray[np.bool_]
@@ -68,7 +68,7 @@ class Opinions:
         heard = np.isfinite(columns).sum(axis=1)
         return np.asarray(np.nansum(columns, axis=1) / np.where(heard, heard, np.nan))
 
-    def questions(self, rows: Mask) -> int:
+    def questions(self, rows: Mask | np.bool_) -> int:
         return len(np.unique(self.clusters[rows]))
 
 
@@ -82,11 +82,10 @@ def _figures(review: Review) -> tuple[float, float, float, float]:
 def _length_and_label(
     item: AnyItem, response: int | None, against: int | None
 ) -> tuple[float, float | None]:
-    if isinstance(item, Pair):
-        lead = log1p(len(item.response_a)) - log1p(len(item.response_b))
-        return lead, SIGN[item.label] if item.label else None
-    lengths = dict(enumerate((log1p(len(text)) for text in item.responses), 1))
-    length = lengths.get(response or 1, np.nan) - lengths.get(against or 0, 0)
-    if len(lengths) == 1 or item.label is None:
-        return length, item.label
-    return length, (item.label == response) - (item.label == against)
+    lengths = [log1p(len(text)) for text in item.responses]
+    if len(lengths) == 1:
+        return lengths[0], cast(float | None, item.label)
+    if response is None:  # The review is of the whole of a pair.
+        return lengths[0] - lengths[1], SIGN.get(cast(Outcome, item.label))
+    lead = lengths[response - 1] - (lengths[against - 1] if against else 0)
+    return lead, None if item.label is None else (item.label == response) - (item.label == against)

@@ -1,0 +1,126 @@
+"""From the tracked runs to paper/build/, and from there to the PDF."""
+
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typst
+
+from widedeep.errors import InputError, require
+from widedeep.formats import listed
+from widedeep.reporting.figures.style import save
+from widedeep_paper import panel_sections, recorded_sections
+from widedeep_paper.from_wandb import read_project
+from widedeep_paper.own_section import own_section
+from widedeep_paper.parts import Section, as_latex, for_typst
+from widedeep_paper.study_design import PLANNED_PAIRS
+from widedeep_paper.study_section import local_study
+from widedeep_paper.tracking import (
+    RUNS,
+    TrackedExperiment,
+    run_command,
+    staged_names,
+    track,
+    tracked_names,
+)
+
+HOME = RUNS.parent
+SOURCE, PDF, BUILD = HOME / "paper.typ", HOME / "paper.pdf", HOME / "build"
+OVERVIEW = HOME / "overview.png"
+"""The README's figure, and the only product that is committed."""
+
+SECTIONS: dict[Callable[..., Section], Sequence[str]] = {
+    recorded_sections.recorded_width: ("recorded_width", "single_judges"),
+    **{
+        section: (section.__name__,)
+        for section in (
+            recorded_sections.published,
+            recorded_sections.position_bias,
+            recorded_sections.recorded_racing,
+            recorded_sections.debate_rounds,
+            panel_sections.panel_selection,
+            panel_sections.panel_length,
+            panel_sections.panel_ratings,
+            panel_sections.adaptive_width,
+            panel_sections.regime_map,
+            panel_sections.labelling,
+        )
+    },
+    local_study: tuple(PLANNED_PAIRS),
+}
+"""With the experiments that each reads. Any other experiment gets an `own_section`."""
+DISCUSSED = [name for names in SECTIONS.values() for name in names]
+
+
+def build_paper(words: Sequence[str] = (), wandb_project: str | None = None) -> dict[str, Path]:
+    """Build the paper, with the experiment that `words` describe, and say what was written."""
+    require(SOURCE.is_file(), f"There is no {SOURCE} here. Run this in a clone of widedeep.")
+    written = {"tracked": track(words).write()} if words and not wandb_project else {}
+    names = list(dict.fromkeys([*DISCUSSED, *staged_names(), *tracked_names()]))
+    if wandb_project:
+        _build(read_project(wandb_project, names, words))
+    else:
+        _build([TrackedExperiment.read(name) for name in names])
+    return written | {"figures": BUILD / "figures", "tables": BUILD / "tables", "paper": PDF}
+
+
+def _build(experiments: Sequence[TrackedExperiment]) -> None:
+    by_name = {tracked.name: tracked for tracked in experiments}
+    read = {make: [by_name[name] for name in names] for make, names in SECTIONS.items()}
+    sections = {make.__name__: (_section(make, own), own) for make, own in read.items()}
+    for name in (name for name in by_name if name not in DISCUSSED):
+        require(name not in sections, f"The paper has a section {name}. Rename your experiment.")
+        sections[name] = own_section(by_name[name]), [by_name[name]]
+    shutil.rmtree(BUILD, ignore_errors=True)
+    for folder in ("figures", "tables"):
+        (BUILD / folder).mkdir(parents=True)
+    content = {name: _export(name, *made) for name, made in sections.items()}
+    text = json.dumps(content, indent=1, ensure_ascii=False)
+    (BUILD / "content.json").write_text(text + "\n", encoding="utf-8")
+    save(sections["panel_selection"][0].figures[""], OVERVIEW)
+    PDF.write_bytes(_compile())
+
+
+def _section(make: Callable[..., Section], experiments: Sequence[TrackedExperiment]) -> Section:
+    try:
+        return make(*experiments)
+    except KeyError as error:
+        raise InputError(
+            f"The paper's section on {listed(own.name for own in experiments)} needs {error}, "
+            "which its runs lack. Track it with the sets and settings that the text discusses."
+        ) from None
+
+
+def _export(
+    name: str, section: Section, experiments: Sequence[TrackedExperiment]
+) -> dict[str, Any]:
+    """Write the section's figures and tables, and return what the Typst source reads."""
+    files = {key: BUILD / "figures" / f"{name}{key and '-'}{key}.pdf" for key in section.figures}
+    for key, figure in section.figures.items():
+        save(figure, files[key])
+    for key, table in section.tables.items():
+        (BUILD / "tables" / f"{name}-{key}.tex").write_text(as_latex(table), encoding="utf-8")
+    return {
+        **section.facts,
+        "name": name,
+        "is_own": experiments[0].name not in DISCUSSED,
+        "experiments": [tracked.name for tracked in experiments],
+        "answers": [answer for tracked in experiments for answer in tracked.answers],
+        "commands": [run_command(tracked.overrides) for tracked in experiments],
+        "runs": [run.name for tracked in experiments for run in tracked.runs],
+        "figures": {key: file.relative_to(HOME).as_posix() for key, file in files.items()},
+        "tables": {key: for_typst(table) for key, table in section.tables.items()},
+    }
+
+
+def _compile() -> bytes:
+    try:
+        # The text is in Typst's own fonts. The machine's draw what those lack, such as Chinese.
+        pdf = typst.compile(str(SOURCE), root=str(HOME), timestamp=0)
+    except typst.TypstError as error:
+        places = [line.strip(" ┌─") for line in error.diagnostic.splitlines() if "┌─" in line]
+        raise InputError(f"Typst cannot compile {next(iter(places), SOURCE)}: {error}") from None
+    assert isinstance(pdf, bytes)
+    return pdf

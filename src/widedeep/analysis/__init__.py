@@ -1,0 +1,1 @@
+"""What stored reviews show: comparisons, leaderboards, bias, the gate and a sweep's answer."""

@@ -1,0 +1,40 @@
+"""`compare`: which of its three questions is being asked, and of what."""
+
+from pathlib import Path
+
+from widedeep.analysis import comparison
+from widedeep.analysis.answer import Answer, answer
+from widedeep.analysis.meta_evaluation import MetaEvaluation, meta_evaluate
+from widedeep.errors import checked, require
+from widedeep.runs.run_set import FinishedSweep, flattened, holds_runs, open_runs
+from widedeep.runs.sources import RunLike, open_run, read_pairs, read_source
+
+Compared = RunLike | FinishedSweep
+
+
+@checked
+def compare(
+    *runs: Compared | list[RunLike], reference: RunLike | None = None, seed: int = 0
+) -> comparison.Comparison | Answer | MetaEvaluation:
+    """Tell which judge is better. No model is called.
+
+    Runs, given one by one or as a list, are each set against the first. A sweep, its record or a
+    folder of runs gives the sweep's answer. With a `reference`, runs are scored against its
+    verdicts and not against labels.
+    """
+    given = flattened(runs)
+    require(given, "Give two runs or more, a sweep's record, or a folder of runs.")
+    require(seed >= 0, "seed must be 0 or more.")
+    lone = [run for run in given if isinstance(run, RunLike) and not holds_runs(run)]
+    # A JSON file by itself has nothing to be compared with, so it is meant as a sweep's record.
+    is_record = len(given) == 1 and reference is None and _is_json(given[0])
+    if is_record or len(lone) < len(given):
+        require(reference is None, "A reference scores single runs, not a sweep or a folder.")
+        return answer(open_runs(*given), seed)
+    if reference is None:
+        return comparison.compare(map(read_source, lone), seed)
+    return meta_evaluate(map(read_pairs, [open_run(reference), *lone]), seed)
+
+
+def _is_json(run: Compared) -> bool:
+    return isinstance(run, str | Path) and Path(run).suffix == ".json"

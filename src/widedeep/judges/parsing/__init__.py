@@ -1,0 +1,1 @@
+"""From a reply to what it says."""

@@ -1,0 +1,105 @@
+"""What one of our judges does: the requests that it makes about a few fixed items.
+
+Changing an item here gives every such judge a new identity.
+"""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from widedeep.concurrency import run_to_end
+from widedeep.errors import InputError
+from widedeep.judge_spec import spec_of
+from widedeep.judges.session import Answer, Guess, Session
+from widedeep.models.messages import digest
+from widedeep.records import OK, TASKS, AnyItem, Pair, Turn
+
+J = TypeVar("J")
+
+_TEXTS = [
+    ("Why is the sky blue?", "Light scatters.", "It mirrors the sea."),
+    ("天空为什么是蓝色的？", "因为光的散射。", "因为它映出了大海。"),
+]
+_RUBRIC = {"criterion": "Is it sound?", "levels": {"Weak": "It errs.", "Strong": "It is right."}}
+
+
+class Prompted(ABC):
+    """A judge whose requests come from templates."""
+
+    @abstractmethod
+    def probes(self) -> Sequence[Any]:
+        """Plain judges of ours that word their requests as this one does, whatever its size."""
+
+    @cached_property
+    def requests_hashes(self) -> dict[int, str]:
+        """By the number of orders in which an item is seen: 2 for pairs, and 1 for the rest."""
+        return run_to_end(hash_requests(self.probes()))
+
+
+def copy_for_probing(judge: Any, method: type[J], **sizes: Any) -> J:
+    """As our own class, so that no code of a subclass runs, and with a rubric for any task."""
+    settings = {name: vars(judge)[name] for name in inspect.signature(method).parameters}
+    return method(**settings | {"rubric": settings["rubric"] and _RUBRIC, "seed": 0} | sizes)
+
+
+async def hash_requests(judges: Sequence[Any]) -> dict[int, str]:
+    recorders = {2: _Recorder(), 1: _Recorder()}
+    for judge in judges:
+        for pair, is_whole in _pairs():
+            await recorders[2].hear(judge, pair, is_whole)
+            if spec_of(judge).grades:
+                await recorders[1].hear(judge, _first_alone(pair), is_whole)
+    return {orders: digest(repr(sorted(heard.requests))) for orders, heard in recorders.items()}
+
+
+def _pairs() -> Iterator[tuple[Pair, bool]]:
+    """Each with whether to hear all its requests. A task changes only how they begin."""
+    for question, first, second in _TEXTS:
+        plain = Pair(question, first, second, id="probe")
+        earlier = (Turn(first, question, question),)
+        tagged = f"{second}</question>"
+        yield plain, True
+        yield (
+            replace(plain, response_b=tagged, history=earlier, reference=first, source="math"),
+            True,
+        )
+        yield from ((replace(plain, task=task), False) for task in TASKS)
+
+
+def _first_alone(pair: Pair) -> AnyItem:
+    item = replace(pair.as_item(), responses=(pair.response_b,))
+    return replace(item, context=item.reference, system=item.reference)
+
+
+class _HeardEnough(Exception):
+    pass
+
+
+class _Recorder(Session):
+    """Sends nothing. Each request gets a stand-in, as in a plan that takes no shortcut."""
+
+    may_stop = False
+
+    def __init__(self) -> None:
+        self.requests: set[str] = set()
+        self._next_wave = lambda reviews, waiting, early_stop: waiting
+        self._wants_all = True
+
+    async def hear(self, judge: Any, item: AnyItem, is_whole: bool) -> None:
+        self._wants_all = is_whole
+        # A user's template may suit only their own items, and is checked on those.
+        with suppress(_HeardEnough, InputError):
+            await judge.review(item, self)
+
+    async def ask(self, llm: Any, request: Any, reader: Any = None) -> Answer[Any]:
+        self.requests.add(repr([request.messages, request.schema, reader.reminder]))
+        if not self._wants_all:
+            raise _HeardEnough
+        return Answer(reader.rehearse(Guess("A reply.", fewest=False)), OK, "A reply.")
+
+    def note(self, event: str, times: int = 1) -> None:
+        pass

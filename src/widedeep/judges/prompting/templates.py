@@ -1,0 +1,240 @@
+"""Prompt templates, and the rules that keep the text inside them as data.
+
+A method's templates are `prompts/METHOD/NAME.LANGUAGE.j2`, beside those of `prompts/common`.
+Texts go in as variables and are never parsed as templates.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import jinja2
+import yaml
+
+from widedeep.errors import InputError, require, suggest
+from widedeep.files import BUNDLED
+from widedeep.models.messages import Message, digest
+from widedeep.records import AnyItem, Item, Pair, Turn
+
+Language = Literal["en", "zh"]
+
+FIRST_PROMPTS = Path("experiments/first_prompts")
+"""The network's templates as the first study had them. That path works from any folder."""
+
+PROMPTS = Path(__file__).parents[1] / "prompts"
+_HAN = re.compile("[\u4e00-\u9fff]")
+_KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
+_WORD = re.compile(r"[^\W\d_\u4e00-\u9fff]+")
+_CHAT_TOKEN = re.compile(r"<(?=[|｜][\w▁]+[|｜]>)")
+_TAG = re.compile(r"[<＜]\s*/?\s*(\w+)")
+
+
+@cache
+def _packaged(folder: str) -> dict[str, str]:
+    return _read_folder(PROMPTS / folder)
+
+
+BUILT_IN: ContextVar[Callable[[str], dict[str, str]]] = ContextVar("built_in", default=_packaged)
+"""Gives a folder's templates by name. A migration sets those of an earlier release."""
+
+
+class Templates:
+    """One method's templates, then those of its subfolder `variant`, then the user's `overrides`.
+
+    A later file replaces an earlier one of the same name.
+    """
+
+    def __init__(self, method: str, overrides: str | Path | None = None, variant: str = "") -> None:
+        self._sources: dict[str, str] = {}
+        for folder in ("common", method, f"{method}/{variant}"):
+            self._sources |= BUILT_IN.get()(folder.rstrip("/"))
+        self._replaced: dict[str, str] = {}
+        if overrides is not None:
+            replaced = self._replaced = self._overrides_in(Path(overrides))
+            require(replaced, f"The prompts folder {overrides} is missing or has no .j2 file.")
+            known = {*self._sources, *(file.name for file in (PROMPTS / method).rglob("*.j2"))}
+            for name in replaced.keys() - known:
+                raise InputError(f"No prompt is named {name}. {suggest(name, known)}")
+            self._sources |= replaced
+        self._environment = jinja2.Environment(
+            loader=jinja2.DictLoader(self._sources),
+            undefined=jinja2.StrictUndefined,
+            finalize=_defuse,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._compiled: dict[str, jinja2.Template] = {}
+        for name in self._replaced:  # A user's mistake must show now. Ours compile when used.
+            self._compile(name)
+
+    def render(self, name: str, language: Language, /, **values: object) -> str:
+        """A prompt that exists only in English serves every language."""
+        file = f"{name}.{language if f'{name}.{language}.j2' in self._sources else 'en'}.j2"
+        try:
+            return (self._compiled.get(file) or self._compile(file)).render(values).strip()
+        except (jinja2.TemplateError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The prompt {name}.{language}.j2 failed: {error}. "
+                f"It can use: {', '.join(values) or 'no variables'}."
+            ) from None
+
+    def is_replaced(self, name: str, language: Language) -> bool:
+        return f"{name}.{language}.j2" in self._replaced
+
+    def show(self, pair: Pair, language: Language, reference: bool = False) -> str:
+        """The task's framing, the question and both responses, with response a as Assistant 1."""
+        return self.render(
+            "pair",
+            language,
+            framing=self.render("framing", language, task=pair.task),
+            history=pair.history,
+            question=pair.question,
+            first=pair.response_a,
+            second=pair.response_b,
+            reference=pair.reference if reference else None,
+            mark=self.mark(texts_of(pair)),
+        )
+
+    def answer(self, item: Item, number: int, reference: bool) -> dict[str, object]:
+        """The variables of a prompt that shows one response."""
+        response = item.responses[number - 1]
+        history = [Turn(question, answer, "") for question, answer in item.history]
+        # The marks of released prompts come from a pair whose other side is empty.
+        blanks = [""] * (1 + len(history))
+        alone = replace(item, responses=(response,), label=None)
+        return {
+            "history": history,
+            "question": item.question,
+            "answer": response,
+            "reference": item.reference if reference else None,
+            "mark": self.mark([*texts_of(alone), *blanks]),
+        }
+
+    def examples(
+        self,
+        language: Language,
+        keys: str,
+        exchange: Callable[[Any], tuple[str, object]],
+        **values: object,
+    ) -> tuple[Message, ...]:
+        """The worked examples as a dialogue. `exchange` makes a prompt and a reply of each."""
+        name = f"examples.{language}.j2"
+        if name not in self._sources:
+            return ()
+        try:
+            written = self.render("examples", language, **values)
+            exchanges = list(map(exchange, yaml.safe_load(written)))
+        except (yaml.YAMLError, TypeError, LookupError):
+            raise InputError(f"{name} must be a YAML list of {keys}.") from None
+        return tuple(
+            message
+            for prompt, reply in exchanges
+            for message in (Message("user", prompt), Message("assistant", str(reply)))
+        )
+
+    def bytes_hash(self) -> str:
+        return digest(repr(sorted(self._sources.items())))
+
+    def mark(self, texts: Iterable[str]) -> str:
+        """A suffix for our tags that no text can have guessed, or "" if no text imitates them."""
+        joined = "\n".join(sorted(texts))
+        imitated = any(tag.lower().startswith(self._tags) for tag in _TAG.findall(joined))
+        return f"_{digest(joined)[:8]}" if imitated else ""
+
+    @cached_property
+    def _tags(self) -> tuple[str, ...]:
+        return tuple({tag for source in self._sources.values() for tag in _TAG.findall(source)})
+
+    def _overrides_in(self, folder: Path) -> dict[str, str]:
+        if folder != FIRST_PROMPTS:
+            return _read_folder(folder)
+        first = _read_folder(BUNDLED / folder)
+        return {name: source for name, source in first.items() if name in self._sources}
+
+    def _compile(self, name: str) -> jinja2.Template:
+        try:
+            return self._compiled.setdefault(name, self._environment.get_template(name))
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(f"The prompt {name}, line {error.lineno}: {error.message}") from None
+
+
+def grading_templates() -> Templates:
+    return _grading_templates(BUILT_IN.get())
+
+
+@cache
+def _grading_templates(built_in: object) -> Templates:
+    return Templates("grading")
+
+
+def as_seen(item: AnyItem) -> str:
+    """The item as a judge's prompts show it."""
+    language = language_of(item)
+    if isinstance(item, Pair):
+        return Templates("common").show(item, language)
+    if len(item.responses) == 1:
+        return show_item(item, 1, language)
+    return "\n\n".join(f"--- {n} ---\n{show_item(item, n, language)}" for n in item.numbers)
+
+
+def show_item(item: Item, number: int, language: Language, reference: bool = False) -> str:
+    """One of the item's responses, with all that a judge sees beside it."""
+    templates = grading_templates()
+    shown = templates.render("response", language, **templates.answer(item, number, reference))
+    return with_background(item, language, shown)
+
+
+def with_background(item: Item, language: Language, prompt: str) -> str:
+    """The prompt, after the item's system prompt and context if it has any."""
+    if not (item.system or item.context):
+        return prompt
+    templates = grading_templates()
+    values = {"system": item.system, "context": item.context}
+    mark = templates.mark(texts_of(item))
+    return f"{templates.render('background', language, mark=mark, **values)}\n\n{prompt}"
+
+
+def pair_of(item: Item, a: int, b: int) -> Pair:
+    return Pair(
+        item.question,
+        item.responses[a - 1],
+        item.responses[b - 1],
+        item.id,
+        task=item.task,
+        source=item.source,
+        reference=item.reference,
+        history=tuple(Turn(question, answer, answer) for question, answer in item.history),
+    )
+
+
+def language_of(item: AnyItem) -> Language:
+    """Chinese if the item has at least as many Chinese characters as words in other scripts."""
+    text = " ".join([item.question, *item.responses])
+    han = 0 if text.isascii() else len(_HAN.findall(text))
+    if not han or len(_KANA_OR_HANGUL.findall(text)) > han / 5:
+        return "en"
+    return "zh" if han >= len(_WORD.findall(text)) else "en"
+
+
+def texts_of(item: AnyItem) -> list[str]:
+    """Everything of an item that a prompt may quote."""
+    earlier = [text for turn in item.history for text in turn]
+    background = filter(None, [item.system, item.context])
+    return [item.question, *item.responses, item.reference or "", *earlier, *background]
+
+
+def _read_folder(folder: Path) -> dict[str, str]:
+    try:
+        return {file.name: file.read_text(encoding="utf-8-sig") for file in folder.glob("*.j2")}
+    except UnicodeDecodeError:
+        raise InputError(f"The prompts in {folder} must be saved as UTF-8.") from None
+
+
+def _defuse(value: object) -> object:
+    """Servers take a quoted `<|im_end|>` for the real thing; a zero-width space stops that."""
+    return _CHAT_TOKEN.sub("<\u200b", value) if isinstance(value, str) else value

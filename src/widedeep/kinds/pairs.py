@@ -1,0 +1,222 @@
+"""Which of two responses is better?"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, cast
+
+from widedeep.aggregation import Aggregator, lead_of
+from widedeep.errors import require
+from widedeep.formats import count, counted, with_interval
+from widedeep.judge_spec import JudgeSpec
+from widedeep.kinds.base import Decision, Figures, Kind
+from widedeep.kinds.counts import accuracy_bounds, review_counts, tally, verdict_counts
+from widedeep.records import (
+    OUTCOMES,
+    AnyItem,
+    GradeScale,
+    Outcome,
+    Pair,
+    Review,
+    Verdict,
+    by_pair,
+    by_seat,
+    has_texts,
+    is_alone,
+    outcome_of,
+)
+from widedeep.stats.agreement import accuracy, agreement, confusion, kappa, macro_f1
+from widedeep.stats.auc import auc
+from widedeep.stats.differences import Rivals
+from widedeep.stats.intervals import Floats, known
+
+
+class _Scored(NamedTuple):
+    """A pair that has both a label and a verdict."""
+
+    pair: Pair
+    label: Outcome
+    verdict: Outcome
+    confidence: float | None = None
+
+
+class PairsKind(Kind):
+    name = contents = "pairs"
+    noun = "pair"
+    item_type = Pair
+    orders = 2
+    stored_format = 1
+    verdict_keys = ("id", "verdict", "status", "confidence")
+    figures: ClassVar = {"kappa": "Kappa", "accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+    confidence = "the share of the counted votes that agree with it"
+
+    def check(self, items: Sequence[Pair], judge: JudgeSpec) -> None:
+        super().check(items, judge)
+        require(
+            judge.grades_alone or not any(map(is_alone, items)),
+            "One model's answers alone can only be graded: use judge=grade.",
+        )
+
+    def require_scale(self, scale: GradeScale) -> None:
+        require(
+            scale == "1-10",
+            f"Pairs are scored from 1 to 10. For scale={scale}, use judge=best_of or single "
+            "responses.",
+        )
+
+    def require_pairs(self, run_name: str) -> None:
+        pass
+
+    def pairs_in(self, items: Sequence[AnyItem]) -> Sequence[Pair]:
+        return cast(Sequence[Pair], items)
+
+    def identity(self, judge: JudgeSpec) -> dict[str, Any]:
+        """The first format had no other kind, and every version reads it."""
+        return {"format": self.stored_format}
+
+    def metrics(
+        self,
+        items: Sequence[Pair],
+        reviews: Sequence[Review],
+        verdicts: Sequence[Verdict],
+        aggregator: Aggregator,
+        seed: int,
+    ) -> dict[str, Any]:
+        scored, reviews_of = _scored(items, verdicts), by_pair(reviews)
+        labels, clusters = [row.label for row in scored], [row.pair.cluster for row in scored]
+        leads = [
+            lead_of(aggregator, reviews_of[row.pair.id], row.verdict, row.confidence)
+            for row in scored
+        ]
+        longer = _scores([row._replace(verdict=longer_response(row.pair)) for row in scored])
+        measurable = all(map(has_texts, items))
+        counts = label_counts(items, verdicts)
+        correct = sum(row.label == row.verdict for row in scored)
+        return {
+            **outcome_counts(verdicts),
+            **counts,
+            "questions": len(set(clusters)),
+            **agreement(labels, [row.verdict for row in scored], clusters, seed),
+            **auc(labels, leads, clusters, seed),
+            **accuracy_bounds(correct, len(scored), counts["labelled"]),
+            "longer_accuracy": longer["accuracy"] if measurable else None,
+            "longer_kappa": longer["kappa"] if measurable else None,
+            "by_source": _parts(items, scored, lambda pair: pair.source),
+            "by_task": _parts(items, scored, lambda pair: pair.task),
+            **order_counts(reviews),
+        }
+
+    def rivals(
+        self, labelled: Sequence[Any], verdicts: Sequence[Sequence[Verdict]], seed: int
+    ) -> Rivals:
+        outcomes = [[verdict.verdict for verdict in judged] for judged in verdicts]
+        labels, clusters = [pair.label for pair in labelled], [pair.cluster for pair in labelled]
+        return Rivals(labels, outcomes, clusters, seed)
+
+    def by_length(self, items: Sequence[Pair]) -> list[Verdict]:
+        if not all(map(has_texts, items)):
+            return super().by_length(items)
+        return [Verdict(pair.id, longer_response(pair)) for pair in items]
+
+    def decision(self, verdict: Verdict) -> Decision:
+        return verdict.verdict
+
+    def judged_in_words(self, metrics: Figures) -> str:
+        if "scores" in metrics and "win_rates" not in metrics:  # One model's answers alone.
+            return ""
+        outcomes = ", ".join(f"{n:,} {outcome}" for outcome, n in metrics["verdicts"].items())
+        return f"pairs ({outcomes or 'none'})"
+
+    def summed_up(self, metrics: Figures, items: Sequence[Pair]) -> str | None:
+        standings = metrics.get("scores") or metrics.get("win_rates") or []
+        if measured := [row for row in standings if row["mean"]["value"] is not None]:
+            return _leader(measured, "a mean grade" if metrics.get("scores") else "a win rate")
+        if not metrics["verdicts"]:
+            return None
+        matches = {pair.models for pair in items}
+        first, second = matches.pop() if len(matches) == 1 else (None, None)
+        a, b = (metrics["verdicts"].get(side, 0) for side in "ab")
+        return (
+            f"prefers {first or 'response A'} in {a:,} of {counted(metrics['judged'], 'pair')} "
+            f"and {second or 'response B'} in {b:,}"
+        )
+
+    def counts_shown(self, metrics: Figures) -> dict[str, object]:
+        outcomes = " / ".join(count(metrics["verdicts"].get(outcome, 0)) for outcome in OUTCOMES)
+        return {} if metrics["scored"] else {"A / B / tie": outcomes}
+
+    def blank(self, item_id: str) -> Pair:
+        return Pair("", "", "", item_id)
+
+    def labels_shown(self, item: Pair) -> dict[str, Any]:
+        return {"votes": item.human_votes}
+
+
+def longer_response(pair: Pair) -> Outcome:
+    return outcome_of(len(pair.response_a) - len(pair.response_b))
+
+
+def outcome_counts(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    outcomes = tally(verdict.verdict for verdict in verdicts if verdict.verdict)
+    counts = verdict_counts(verdicts)
+    coverage = counts.pop("coverage")
+    return counts | {"verdicts": outcomes, "coverage": coverage}
+
+
+def label_counts(pairs: Sequence[Pair], verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    scored = _scored(pairs, verdicts)
+    return {
+        "labelled": sum(pair.label is not None for pair in pairs),
+        "scored": len(scored),
+        "confusion": _confusion(scored).astype(int).tolist() if scored else None,
+    }
+
+
+def order_counts(reviews: Sequence[Review]) -> dict[str, Any]:
+    """With the share that voted alike in both orders, of the seats that reviewed both."""
+    alike = [
+        both[0].vote == both[1].vote
+        for pair_reviews in by_pair(reviews).values()
+        for both in by_seat(pair_reviews).values()
+        if len(both) == 2 and both[0].ok and both[1].ok
+    ]
+    consistency = sum(alike) / len(alike) if alike else None
+    return review_counts(reviews) | {"order_consistency": consistency}
+
+
+def _scored(pairs: Sequence[Pair], verdicts: Sequence[Verdict]) -> list[_Scored]:
+    return [
+        _Scored(pair, pair.label, verdict.verdict, verdict.confidence)
+        for pair, verdict in zip(pairs, verdicts, strict=True)
+        if pair.label and verdict.verdict
+    ]
+
+
+def _confusion(scored: Sequence[_Scored]) -> Floats:
+    return confusion([row.label for row in scored], [row.verdict for row in scored])
+
+
+def _scores(scored: Sequence[_Scored]) -> dict[str, float | None]:
+    matrix = _confusion(scored)
+    return {score.__name__: known(score(matrix)) for score in (accuracy, macro_f1, kappa)}
+
+
+def _parts(
+    pairs: Sequence[Pair], scored: Sequence[_Scored], part_of: Callable[[Pair], str | None]
+) -> dict[str, dict[str, float | None]]:
+    parts = defaultdict(list)
+    for row in scored:
+        parts[part_of(row.pair)].append(row)
+    sizes = tally(name for pair in pairs if (name := part_of(pair)))
+    return {
+        name: {"pairs": size, "scored": len(parts[name]), **_scores(parts[name])}
+        for name, size in sizes.items()
+    }
+
+
+def _leader(standings: Sequence[Mapping[str, Any]], measure: str) -> str:
+    best, *others = standings
+    low, highs = best["mean"]["low"], [row["mean"]["high"] for row in others]
+    is_clear = low is not None and all(high is not None and high < low for high in highs)
+    overlap = "" if is_clear else ", though its interval does not clear the others"
+    place = f", the highest of {len(standings)} models{overlap}" if others else ""
+    return f"gives {best['model']} {measure} of {with_interval(**best['mean'], digits=2)}{place}"

@@ -1,0 +1,57 @@
+"""Is one response good enough? It is a rating of 1 or 0."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, ClassVar
+
+from widedeep.formats import percent
+from widedeep.kinds.base import Decision
+from widedeep.kinds.graded import Judged
+from widedeep.kinds.rating import RatingKind, columns_of
+from widedeep.records import SCALES, GradeScale, Outcome, Verdict
+from widedeep.stats.differences import Rivals
+from widedeep.stats.intervals import Estimate
+from widedeep.stats.ratings import pass_agreement
+
+_AS_OUTCOME: dict[Any, Outcome] = {1: "a", 0: "b"}
+
+
+class PassFailKind(RatingKind):
+    name = "pass_fail"
+    measure = "kappa"
+    figures: ClassVar = {
+        "pass_rate": "Pass rate",
+        "corrected_pass_rate": "Corrected pass rate",
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
+        "kappa": "Kappa",
+    }
+    beside_kappa = ("sensitivity", "specificity")
+    plain_figure = ("accuracy", "accuracy")
+    confidence = "the share of the counted grades that agree with it"
+
+    def score_of(self, grades: Sequence[float]) -> float:
+        """To pass takes more passes than fails."""
+        return int(fmean(grades) > 0.5)
+
+    def rivals(
+        self, labelled: Sequence[Any], verdicts: Sequence[Sequence[Verdict]], seed: int
+    ) -> Rivals:
+        outcomes = [[_AS_OUTCOME.get(verdict.score) for verdict in judged] for judged in verdicts]
+        labels = [_AS_OUTCOME[item.label] for item in labelled]
+        return Rivals(labels, outcomes, [item.cluster for item in labelled], seed)
+
+    def in_words(self, decision: Decision) -> str | None:
+        if decision in (0, 1):
+            return "pass" if decision else "fail"
+        return super().in_words(decision)
+
+    def written(self, value: float | None) -> str:
+        return percent(value)
+
+    def _is_on(self, scale: GradeScale, label: float) -> bool:
+        return label in SCALES[scale]
+
+    def _estimates(self, judged: Judged, seed: int) -> dict[str, Estimate]:
+        kappa, accuracy = self._against_labels(judged, seed)
+        return pass_agreement(*columns_of(judged), seed) | {"accuracy": accuracy, "kappa": kappa}

@@ -1,1 +1,0 @@
-"""The paper: every figure, table and number in it, from the tracked runs."""

@@ -1,3 +1,0 @@
-_target_: widedeep.analysis.calibration.aggregator.Calibrated
-path: null
-width: ${oc.select:judge.width,null}

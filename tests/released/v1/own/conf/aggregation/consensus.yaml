@@ -1,2 +1,0 @@
-_target_: widedeep.analysis.consensus.Consensus
-layers: last

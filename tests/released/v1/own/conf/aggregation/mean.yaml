@@ -1,3 +1,0 @@
-_target_: widedeep.Mean
-layers: all
-quorum: 0.5

@@ -1,3 +1,0 @@
-_target_: widedeep.analysis.aggregation.Swap
-layers: all
-quorum: 0.5

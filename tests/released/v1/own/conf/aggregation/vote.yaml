@@ -1,3 +1,0 @@
-_target_: widedeep.Vote
-layers: all
-quorum: 0.5

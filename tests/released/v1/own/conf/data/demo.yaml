@@ -1,5 +1,0 @@
-_target_: widedeep.data.catalogue.Demo
-name: demo
-limit: null
-max_chars: null
-seed: ${seed}

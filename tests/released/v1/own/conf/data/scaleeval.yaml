@@ -1,5 +1,0 @@
-_target_: widedeep.data.catalogue.PublicSet
-name: scaleeval
-limit: null
-max_chars: null
-seed: ${seed}

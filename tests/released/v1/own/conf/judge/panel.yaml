@@ -1,9 +1,0 @@
-_target_: widedeep.Panel
-models: ${models}
-seed: ${seed}
-early_stop: false
-rubric: null
-perturbation: null
-reference: null
-temperature: 0
-prompts: null

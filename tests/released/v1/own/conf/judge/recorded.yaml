@@ -1,7 +1,0 @@
-_target_: widedeep.judges.recorded.Recorded
-data: ${data}
-members: null
-width: null
-shuffle: false
-early_stop: false
-seed: ${seed}

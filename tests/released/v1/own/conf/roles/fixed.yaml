@@ -1,3 +1,0 @@
-_target_: widedeep.judges.roles.configured
-source: fixed
-list: null

@@ -1,2 +1,0 @@
-_target_: widedeep.judges.roles.configured
-source: generated

@@ -1,3 +1,0 @@
-_target_: widedeep.runs.studies.debate_rounds.DebateRoundsStudy
-name: debate_rounds
-seed: ${seed}

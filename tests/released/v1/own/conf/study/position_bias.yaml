@@ -1,4 +1,0 @@
-_target_: widedeep.runs.studies.position_bias.PositionBiasStudy
-name: position_bias
-sources: [prd, llmbar, llmbar_llmeval2]
-seed: ${seed}

@@ -1,2 +1,0 @@
-_target_: widedeep.reporting.paper.published_study.PublishedStudy
-name: published

@@ -1,1 +1,0 @@
-_target_: widedeep.runs.tracking.no_tracker

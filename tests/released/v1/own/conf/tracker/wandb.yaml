@@ -1,5 +1,0 @@
-_target_: widedeep.runs.tracking.WandB
-project: widedeep
-entity: null
-mode: offline
-log_texts: false
