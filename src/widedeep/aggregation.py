@@ -29,6 +29,16 @@ TOO_FEW_REVIEWS = "too_few_reviews"
 
 @runtime_checkable
 class Aggregator(Protocol):
+    """Turns an item's reviews into a `Verdict`. Any object with `decide` is one.
+
+    Example:
+        >>> class First:
+        ...     def decide(self, pair_id, reviews):
+        ...         return Verdict(pair_id, reviews[0].vote)
+        >>> isinstance(First(), Aggregator)
+        True
+    """
+
     def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
         """The verdict that one item's reviews give. Some may have failed, and have no vote."""
 
@@ -150,7 +160,16 @@ _EXTREMES = (Ballot("a", 1), Ballot("b", -1), Ballot("tie", 0))
 @checked
 @dataclass(frozen=True)
 class Vote(Tally):
-    """Each seat casts one vote, and the most frequent wins."""
+    """Each seat casts one vote, and the most frequent wins.
+
+    Args:
+        layers: Whose seats count: those of "all" layers, the "first" or the "last".
+        quorum: The share of those seats that must vote for there to be a verdict.
+
+    Example:
+        >>> Vote().decide("1", [Review("1", "judge", vote="b")]).verdict
+        'b'
+    """
 
     def _winner(self, ballots: Sequence[Ballot]) -> Outcome:
         return majority([cast.vote for cast in ballots]) or "tie"
@@ -159,7 +178,16 @@ class Vote(Tally):
 @checked
 @dataclass(frozen=True)
 class Mean(Tally):
-    """The higher mean score wins. Without scores, this is the sign of the sum of all votes."""
+    """The higher mean score wins. Without scores, this is the sign of the sum of all votes.
+
+    Args:
+        layers: Whose seats count: those of "all" layers, the "first" or the "last".
+        quorum: The share of those seats that must vote for there to be a verdict.
+
+    Example:
+        >>> Mean().decide("1", [Review("1", "judge", vote="a", scores=(8, 6))]).verdict
+        'a'
+    """
 
     def _winner(self, ballots: Sequence[Ballot]) -> Outcome:
         return outcome_of(fsum(cast.margin for cast in ballots))
