@@ -32,12 +32,15 @@ class Answer(Printable):
 
     @property
     def effects(self) -> list[Effect]:
-        return [effect for own in self.sets for effect in own.effects]
+        return [effect for of_set in self.sets for effect in of_set.effects]
 
     @property
     def recommended_by_data(self) -> dict[str, str | None]:
         """For each data set a run folder's path, or None if no cell is shown to beat chance."""
-        return {own.data: own.recommended.run if own.recommended else None for own in self.sets}
+        return {
+            of_set.data: of_set.recommended.run if of_set.recommended else None
+            for of_set in self.sets
+        }
 
     @property
     def recommended(self) -> str | None:
@@ -48,17 +51,17 @@ class Answer(Printable):
         if self.unfinished:
             rows = [[cell.name, outcome(cell), cell.error] for cell in self.unfinished]
             yield Table(["cell", "outcome", "cause"], rows, "Cells without a result")
-        for own in self.sets:
-            title = f"Cells on {own.data}, with 95% intervals"
-            yield Table(cell_columns(own), cell_rows(own), title)
-            yield finding(own)
-            yield from conclusions(own)
-            yield from diagnosis(own)
+        for of_set in self.sets:
+            title = f"Cells on {of_set.data}, with 95% intervals"
+            yield Table(cell_columns(of_set), cell_rows(of_set), title)
+            yield finding(of_set)
+            yield from conclusions(of_set)
+            yield from diagnosis(of_set)
         if not self.sets:
             yield headline(self)
 
     def remarks(self) -> list[str]:
-        return [warning for own in self.sets for warning in warnings(own)]
+        return [warning for of_set in self.sets for warning in warnings(of_set)]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -67,7 +70,7 @@ class Answer(Printable):
             "effects": [_effect_as_json(effect) for effect in self.effects],
             "recommended": self.recommended,
             "recommended_by_data": self.recommended_by_data,
-            "sets": [_set_as_json(own) for own in self.sets],
+            "sets": [_set_as_json(of_set) for of_set in self.sets],
             "unfinished": [
                 {"name": cell.name, "stopped": cell.stopped, "error": cell.error}
                 for cell in self.unfinished
@@ -80,78 +83,81 @@ def answer(runs: RunSet, seed: int = 0) -> Answer:
     return Answer(runs.name, answer_each_set(runs, seed), runs.unfinished)
 
 
-def headline(found: Answer) -> str:
+def headline(sweep: Answer) -> str:
     """The whole answer in one sentence."""
     places: dict[str, list[str]] = {}
-    for own in found.sets:
-        places.setdefault(_conclusion(own), []).append(own.data)
-    clauses = "; ".join(f"on {listed(names)}, {said}" for said, names in places.items())
+    for of_set in sweep.sets:
+        places.setdefault(_conclusion(of_set), []).append(of_set.data)
+    clauses = "; ".join(f"on {listed(names)}, {conclusion}" for conclusion, names in places.items())
     return f"O{clauses[1:]}." if clauses else "No run judged any pairs, so there is no finding."
 
 
-def finding(own: SetAnswer) -> str:
+def finding(answer: SetAnswer) -> str:
     """One data set's answer in one sentence."""
-    return f"On {own.data}, {_conclusion(own)}."
+    return f"On {answer.data}, {_conclusion(answer)}."
 
 
-def conclusions(own: SetAnswer) -> Iterator[Block]:
+def conclusions(answer: SetAnswer) -> Iterator[Block]:
     """What stands under the finding, in every medium."""
-    yield Bullets(list(evidence(own)))
-    if own.recommended and own.recommended.command and len(own.cells) > 1:
-        yield Code(own.recommended.command)
-    if own.effects:
-        note = f"Each change is paired on the same {own.noun}s, and averaged over the other keys."
-        yield Table(effect_columns(own), effect_rows(own), "What each setting does", note=note)
+    yield Bullets(list(evidence(answer)))
+    if answer.recommended and answer.recommended.command and len(answer.cells) > 1:
+        yield Code(answer.recommended.command)
+    if answer.effects:
+        note = (
+            f"Each change is paired on the same {answer.noun}s, and averaged over the other keys."
+        )
+        title = "What each setting does"
+        yield Table(effect_columns(answer), effect_rows(answer), title, note=note)
 
 
-def evidence(own: SetAnswer) -> Iterator[str]:
+def evidence(answer: SetAnswer) -> Iterator[str]:
     """The sentences that support the finding, or limit it."""
-    best, chosen = own.best, own.recommended
-    if best and len(own.cells) > 1:
+    best, chosen = answer.best, answer.recommended
+    if best and len(answer.cells) > 1:
         yield (
-            f"The highest {own.measure} is {number(best.kappa.value)}, by {best.name}. Allowing "
-            f"for the luck of being picked, it is {interval(own.best_kappa)}."
+            f"The highest {answer.measure} is {number(best.kappa.value)}, by {best.name}. Allowing "
+            f"for the luck of being picked, it is {interval(answer.best_kappa)}."
         )
     if best and chosen and chosen != best:
         yield (
-            f"The recommended cell has {own.measure} {interval(chosen.kappa)}, and is behind the "
-            f"best by {interval(chosen.behind_best)}. It takes {_expense(chosen)}, "
+            f"The recommended cell has {answer.measure} {interval(chosen.kappa)}, and is behind "
+            f"the best by {interval(chosen.behind_best)}. It takes {_expense(chosen)}, "
             f"against {_expense(best)}."
         )
-    longer = f"Picking the longer response has {own.measure} {interval(own.longer)}"
-    if (shown := chosen or best) and own.lead_over_longer.value is not None:
+    longer = f"Picking the longer response has {answer.measure} {interval(answer.longer)}"
+    if (shown := chosen or best) and answer.lead_over_longer.value is not None:
         yield (
-            f"{longer}, and {shown.name} {_AGAINST_LONGER[own.lead_over_longer.sign]}: "
-            f"the difference is {interval(own.lead_over_longer)}."
+            f"{longer}, and {shown.name} {_AGAINST_LONGER[answer.lead_over_longer.sign]}: "
+            f"the difference is {interval(answer.lead_over_longer)}."
         )
-    elif own.longer.value is not None:
+    elif answer.longer.value is not None:
         yield f"{longer}."
 
 
-def warnings(own: SetAnswer) -> list[str]:
-    found = too_few_questions(own.data, own.questions or 0)
-    if left_out := [cell for cell in own.cells if cell.scored and not cell.competes]:
-        found.append(
-            f"On {own.data}, too many {own.noun}s lack a verdict for "
+def warnings(answer: SetAnswer) -> list[str]:
+    messages = too_few_questions(answer.data, answer.questions or 0)
+    if left_out := [cell for cell in answer.cells if cell.scored and not cell.competes]:
+        messages.append(
+            f"On {answer.data}, too many {answer.noun}s lack a verdict for "
             f"{listed(cell.name for cell in left_out)} to be picked."
         )
-    if (chosen := own.recommended) and chosen.scored < own.labelled:
-        found.append(
-            f"On {own.data}, the {own.measure} of {chosen.name} covers the {chosen.scored:,} of "
-            f"{own.labelled:,} labelled {own.noun}s that got a verdict."
+    if (chosen := answer.recommended) and chosen.scored < answer.labelled:
+        messages.append(
+            f"On {answer.data}, the {answer.measure} of {chosen.name} covers the "
+            f"{chosen.scored:,} of {answer.labelled:,} labelled {answer.noun}s that got a verdict."
         )
-    return found
+    return messages
 
 
-def diagnosis(own: SetAnswer) -> list[str]:
+def diagnosis(answer: SetAnswer) -> list[str]:
     """Each kind of finding once, from the recommended cell or else the highest that has it."""
-    cells = sorted(own.cells, key=lambda cell: cell != own.recommended)
+    cells = sorted(answer.cells, key=lambda cell: cell != answer.recommended)
     sentences = []
-    for check in dict.fromkeys(found["check"] for cell in cells for found in cell.diagnosis):
+    for check in dict.fromkeys(note["check"] for cell in cells for note in cell.diagnosis):
         first, *others = (c for c in cells if any(f["check"] == check for f in c.diagnosis))
         more = f", and likewise {counted(len(others), 'other cell')}" if others else ""
-        texts = " ".join(found["text"] for found in first.diagnosis if found["check"] == check)
-        sentences.append(f"Diagnosis of {first.name} on {own.data}{more}: {texts}")
+        texts = " ".join(note["text"] for note in first.diagnosis if note["check"] == check)
+        sentences.append(f"Diagnosis of {first.name} on {answer.data}{more}: {texts}")
     return sentences
 
 
@@ -159,34 +165,34 @@ def outcome(unfinished: Entry) -> str:
     return "stopped by the budget" if unfinished.stopped else "failed"
 
 
-def cell_columns(own: SetAnswer) -> list[str]:
-    figures = [KINDS[own.kind].figures[key] for key in KINDS[own.kind].beside_kappa]
-    figures += ["AUC"] if _has_auc(own) else []
-    return ["cell", "scored", own.measure, *figures, "calls", "model time", "cost", "standing"]
+def cell_columns(answer: SetAnswer) -> list[str]:
+    figures = [KINDS[answer.kind].figures[key] for key in KINDS[answer.kind].beside_kappa]
+    figures += ["AUC"] if _has_auc(answer) else []
+    return ["cell", "scored", answer.measure, *figures, "calls", "model time", "cost", "standing"]
 
 
-def effect_columns(own: SetAnswer) -> list[str]:
-    return [own.measure if name == "kappa" else name for name in EFFECT_COLUMNS]
+def effect_columns(answer: SetAnswer) -> list[str]:
+    return [answer.measure if name == "kappa" else name for name in EFFECT_COLUMNS]
 
 
-def cell_rows(own: SetAnswer) -> list[list[str]]:
+def cell_rows(answer: SetAnswer) -> list[list[str]]:
     return [
         [
             cell.name,
-            f"{cell.scored:,} of {own.labelled:,}",
+            f"{cell.scored:,} of {answer.labelled:,}",
             interval(cell.kappa),
             *map(number, cell.figures.values()),
-            *([number(cell.auc)] if _has_auc(own) else []),
+            *([number(cell.auc)] if _has_auc(answer) else []),
             count(cell.calls),
             duration(cell.seconds),
             dollars(cell.cost_usd),
-            place_of(cell, own),
+            place_of(cell, answer),
         ]
-        for cell in own.cells
+        for cell in answer.cells
     ]
 
 
-def effect_rows(own: SetAnswer) -> list[list[str]]:
+def effect_rows(answer: SetAnswer) -> list[list[str]]:
     return [
         [
             effect.key,
@@ -196,47 +202,50 @@ def effect_rows(own: SetAnswer) -> list[list[str]]:
             _signed(effect.calls, count),
             _signed(effect.seconds, duration),
             _signed(effect.cost_usd, dollars),
-            _shows(effect),
+            _effect_in_words(effect),
         ]
-        for effect in own.effects
+        for effect in answer.effects
     ]
 
 
-def _has_auc(own: SetAnswer) -> bool:
-    return any(cell.auc is not None for cell in own.cells)
+def _has_auc(answer: SetAnswer) -> bool:
+    return any(cell.auc is not None for cell in answer.cells)
 
 
-def _conclusion(own: SetAnswer) -> str:
-    if not any(cell.scored for cell in own.cells):
-        lack = f"labelled {own.noun} got a verdict" if own.labelled else f"{own.noun} has a label"
+def _conclusion(answer: SetAnswer) -> str:
+    if not any(cell.scored for cell in answer.cells):
+        noun = answer.noun
+        lack = f"labelled {noun} got a verdict" if answer.labelled else f"{noun} has a label"
         return f"no {lack}, so agreement is unknown and nothing is recommended"
-    if own.questions is None:
+    if answer.questions is None:
         return "the runs are not tested, because none has its pairs.jsonl"
-    if not own.best:
-        return f"every label and verdict is the same, so {own.measure} is undefined"
-    if len(own.cells) == 1:
-        verdict = "beats chance" if own.recommended else "is not shown to beat chance"
-        return f"{own.best.name} {verdict}, with {own.measure} {interval(own.best.kappa, 2)}"
-    if not own.recommended:
+    if not answer.best:
+        return f"every label and verdict is the same, so {answer.measure} is undefined"
+    if len(answer.cells) == 1:
+        verdict = "beats chance" if answer.recommended else "is not shown to beat chance"
+        return (
+            f"{answer.best.name} {verdict}, with {answer.measure} {interval(answer.best.kappa, 2)}"
+        )
+    if not answer.recommended:
         return "no cell is shown to beat chance, so none is recommended"
-    alone = sum(cell.contender for cell in own.cells) == 1
+    alone = sum(cell.contender for cell in answer.cells) == 1
     why = "the best cell" if alone else "the cheapest cell that can't be told from the best"
-    if own.lead_over_longer.sign < 0:
+    if answer.lead_over_longer.sign < 0:
         why += ", though picking the longer response does better"
-    return f"use {own.recommended.name}, {why}"
+    return f"use {answer.recommended.name}, {why}"
 
 
-def place_of(cell: Standing, own: SetAnswer) -> str:
+def place_of(cell: Standing, answer: SetAnswer) -> str:
     if not cell.competes:
         return "too few verdicts"
-    if not own.best or len(own.cells) == 1 or cell.kappa.value is None:
+    if not answer.best or len(answer.cells) == 1 or cell.kappa.value is None:
         return ""
     place = "can't be told from the best" if cell.contender else "behind the best"
-    place = "highest" if cell == own.best else place
-    return f"recommended; {place}" if cell == own.recommended else place
+    place = "highest" if cell == answer.best else place
+    return f"recommended; {place}" if cell == answer.recommended else place
 
 
-def _shows(effect: Effect) -> str:
+def _effect_in_words(effect: Effect) -> str:
     if effect.kappa.high is None:
         return "not tested"
     if effect.kappa.sign:
@@ -271,7 +280,11 @@ def _effect_as_json(effect: Effect) -> dict[str, Any]:
     }
 
 
-def _set_as_json(own: SetAnswer) -> dict[str, Any]:
-    figures = {name: value for name, value in asdict(own).items() if name != "effects"}
-    words = {"finding": finding(own), "evidence": list(evidence(own)), "warnings": warnings(own)}
-    return figures | {"measure": own.measure, "diagnosis": diagnosis(own)} | words
+def _set_as_json(answer: SetAnswer) -> dict[str, Any]:
+    figures = {name: value for name, value in asdict(answer).items() if name != "effects"}
+    words = {
+        "finding": finding(answer),
+        "evidence": list(evidence(answer)),
+        "warnings": warnings(answer),
+    }
+    return figures | {"measure": answer.measure, "diagnosis": diagnosis(answer)} | words

@@ -109,11 +109,22 @@ def bias(
     seed: int = 0,
     **overrides: Any,
 ) -> BiasReport:
-    """Measure what sways the judge of a run, a recorded set or a table of votes.
+    """Measure what sways a judge. No model is called without `probe`.
 
-    Nothing is sent without `probe`. With it, up to `sample` pairs for each probe go to the run's
-    judge, under the run's `budget_usd`, `replay` and `cache_dir` unless they are overridden.
-    `own` is the name that the data gives the judge's own model.
+    Args:
+        run: A result, a run folder, a recorded set's name or a table of votes.
+        probe: Send new pairs to the run's judge, to measure what its reviews cannot show.
+        sample: The most pairs for each probe.
+        own: The name that the data gives the judge's own model.
+        seed: Of the probes' samples and the intervals.
+        overrides: Settings for the probes in place of the run's, such as `budget_usd` or `replay`.
+
+    Returns:
+        Each judge's `position`, `length`, `padding`, `self_enhancement` and `identical` rows.
+
+    Example:
+        >>> bias("prd").position[0].pairs
+        800
     """
     require(sample >= 1, "sample must be at least 1.")
     require(seed >= 0, "seed must be 0 or more.")
@@ -129,15 +140,15 @@ def bias(
     probes = _probes(source, report, sample, seed) if _has_judge(source) else {}
     sizes = {name: len(pairs) for name, pairs in probes.items()}
     if probes and probe:
-        report = _probed(report, source, probes, overrides, seed)
+        report = _with_probe_results(report, source, probes, overrides, seed)
     elif probes:
         likely = probing.likely_usage(source, sum(sizes.values()))
         report = replace(report, probes=Probing(False, sizes, *likely))
-    reasons = _reasons(source, report)
+    reasons = _reasons_unmeasured(source, report)
     return replace(report, unmeasured={k: v for k, v in reasons.items() if not getattr(report, k)})
 
 
-def _from_reviews(source: Result, own: str | None, seed: int) -> BiasReport:
+def _from_reviews(source: Result, judge_model: str | None, seed: int) -> BiasReport:
     reviews = source.votes if source.is_judged_here else without_debate(source.votes)
     pairs = [pair for pair in source.pairs if not is_alone(pair)]
     voters = (
@@ -152,7 +163,7 @@ def _from_reviews(source: Result, own: str | None, seed: int) -> BiasReport:
         position=position_bias(pairs, reviews, seed),
         length=length_bias(voters, seed),
         padding=[],
-        self_enhancement=self_enhancement(voters, seed, own),
+        self_enhancement=self_enhancement(voters, seed, judge_model),
         identical=identical_answers(pairs, reviews, seed),
     )
 
@@ -182,19 +193,19 @@ def _probes(source: Result, report: BiasReport, sample: int, seed: int) -> Probe
     return {name: pairs for name, pairs in probes.items() if pairs}
 
 
-def _probed(
+def _with_probe_results(
     report: BiasReport, source: Result, probes: Probes, overrides: dict[str, Any], seed: int
 ) -> BiasReport:
-    result = probing.probe(source, [p for own in probes.values() for p in own], overrides)
+    result = probing.probe(source, [p for pairs in probes.values() for p in pairs], overrides)
     if padded := probes.get("padding"):
         voters = _voters(padded, result.reviews, result.verdicts)
         report = replace(report, padding=padding_bias(voters, seed))
     if twins := probes.get("identical"):
         report = replace(report, identical=identical_answers(twins, result.reviews, seed))
     if mirrored := probes.get("position"):
-        both = [*source.votes, *map(_turned_back, result.reviews)]
+        both = [*source.votes, *map(_unmirrored, result.reviews)]
         report = replace(report, position=position_bias(mirrored, both, seed))
-    sizes = {name: len(own) for name, own in probes.items()}
+    sizes = {name: len(pairs) for name, pairs in probes.items()}
     metrics = result.metrics
     took = metrics["calls"], metrics["cost_usd"], metrics["spent_usd"], metrics["failed"]
     return replace(report, probes=Probing(True, sizes, *took))
@@ -205,14 +216,14 @@ def _voters(pairs: list[Pair], reviews: list[Review], verdicts: list[Verdict]) -
     return voters_of(pairs, reviews, [decided[pair.id] for pair in pairs])
 
 
-def _turned_back(review: Review) -> Review:
+def _unmirrored(review: Review) -> Review:
     """The vote of a review of a mirrored pair, as one on the pair itself."""
     order: Order = "ba" if review.order == "ab" else "ab"
     vote = MIRRORED[review.vote] if review.vote else None
     return Review(review.pair_id, review.judge, order, review.layer, review.status, vote)
 
 
-def _reasons(source: Result, report: BiasReport) -> dict[str, str]:
+def _reasons_unmeasured(source: Result, report: BiasReport) -> dict[str, str]:
     reasons = {
         "position": "no judge has a vote on a pair in both orders",
         "length": "no labelled pair with a vote has responses of different lengths",

@@ -18,9 +18,18 @@ def compare(
 ) -> comparison.Comparison | Answer | MetaEvaluation:
     """Tell which judge is better. No model is called.
 
-    Runs, given one by one or as a list, are each set against the first. A sweep, its record or a
-    folder of runs gives the sweep's answer. With a `reference`, runs are scored against its
-    verdicts and not against labels.
+    Args:
+        runs: Results or run folders, singly or as a list. Or a sweep, its record or a folder.
+        reference: A run whose verdicts take the place of the labels.
+        seed: Of the intervals.
+
+    Returns:
+        Each run against the first, a sweep's answer, or each run's agreement with `reference`.
+
+    Example:
+        >>> run = evaluate("demo", Longer())
+        >>> compare(run, run).differences[0].call
+        'same_verdicts'
     """
     given = flattened(runs)
     require(given, "Give two runs or more, a sweep's record, or a folder of runs.")

@@ -165,7 +165,7 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
 
     def difference(at: int) -> Difference:
         gain, telling = rivals.lead((at, 0)), rivals.telling_questions(at, 0)
-        differing = sum(_said(row.verdicts[at]) != _said(row.verdicts[0]) for row in shared)
+        differing = sum(_decision(row.verdicts[at]) != _decision(row.verdicts[0]) for row in shared)
         called = call(gain, telling) if differing else "same_verdicts"
         needed = labels_needed(gain, len(labelled), telling) if called == "too_close" else None
         return Difference(
@@ -215,10 +215,10 @@ def shared_pairs(runs: Sequence[Result]) -> list[SharedPair]:
     shared = []
     for pair in runs[0].pairs:
         key = _identity(pair)
-        if all(key in said for said in verdicts):
+        if all(key in of_run for of_run in verdicts):
             label = next(iter(labels[key])) if len(labels[key]) == 1 else None
             agreed = pair if pair.label == label else replace(pair, label=label)
-            shared.append(SharedPair(agreed, tuple(said[key] for said in verdicts)))
+            shared.append(SharedPair(agreed, tuple(of_run[key] for of_run in verdicts)))
     require(
         shared,
         f"No {runs[0].kind.noun} has a verdict in every run"
@@ -252,13 +252,13 @@ def _identity(item: AnyItem) -> tuple[Hashable, ...]:
     return item.id, item.question, item.responses, item.history
 
 
-def _said(verdict: Verdict) -> tuple[object, ...]:
+def _decision(verdict: Verdict) -> tuple[object, ...]:
     return verdict.verdict, verdict.score, verdict.leaders
 
 
 def _verdicts(run: Result) -> dict[Hashable, Verdict]:
-    said = {verdict.id: verdict for verdict in run.verdicts if verdict.decided}
-    return {_identity(pair): said[pair.id] for pair in run.pairs if pair.id in said}
+    decided = {verdict.id: verdict for verdict in run.verdicts if verdict.decided}
+    return {_identity(pair): decided[pair.id] for pair in run.pairs if pair.id in decided}
 
 
 def _labels(runs: Sequence[Result]) -> dict[Hashable, set[Any]]:

@@ -31,10 +31,19 @@ class _Seen(NamedTuple):
 
 @checked
 def gate(run: RunLike, *, margin: float = MARGIN, labels: RunLike | None = None) -> GateResult:
-    """Test whether response B's win rate is at least one half minus `margin`.
+    """Test whether the new version, which gave response B, is no worse than the old one.
 
-    The run's own labels correct the judge, and must be a random sample. `labels` is an earlier run
-    or a labelling job, whose labels are reused where the texts are the same.
+    Args:
+        run: A result or a run folder. Its labels correct the judge, so must be a random sample.
+        margin: How far below one half B's win rate may be.
+        labels: An earlier run or labelling job, whose labels are reused for the same texts.
+
+    Returns:
+        The `outcome` ("pass", "fail" or "undecided"), B's `win_rate` and the `regressions`.
+
+    Example:
+        >>> gate(evaluate([Pair("2 + 2?", "4", "It is 4.")], Longer())).outcome
+        'undecided'
     """
     require(0 <= margin < 0.5, "The margin must be at least 0 and below 0.5, such as 0.05.")
     source, bar = read_pairs(run), 0.5 - float(margin)
@@ -44,7 +53,7 @@ def gate(run: RunLike, *, margin: float = MARGIN, labels: RunLike | None = None)
     reused = sum(pair.id in seen and seen[pair.id].label != pair.label for pair in changed)
     # Texts that stayed the same are no random choice, so their labels do not speak for the others.
     strata = {pair.id: seen[pair.id].stratum if pair.id in seen else "new" for pair in changed}
-    cases = [_settled(case, seen) for case in cases_of(source)]
+    cases = [_with_known_outcome(case, seen) for case in cases_of(source)]
 
     categories = {name: no_worse(part, strata, bar) for name, part in _by_category(cases).items()}
     lost = [case for case in cases if (case.pair.label or case.verdict) == "a"]
@@ -55,7 +64,7 @@ def gate(run: RunLike, *, margin: float = MARGIN, labels: RunLike | None = None)
         reused=reused,
         categories=categories,
         lost=len(lost),
-        regressions=list(map(Regression.of, sorted(lost, key=_clarity)[:MOST_REGRESSIONS])),
+        regressions=list(map(Regression.of, sorted(lost, key=_loss_order)[:MOST_REGRESSIONS])),
         cautions=list(_cautions(source, nothing_reused=labels is not None and not reused)),
     )
 
@@ -79,7 +88,7 @@ def _is_identical(pair: Pair) -> bool:
     return has_texts(pair) and _texts(pair) == _texts(pair.mirrored())
 
 
-def _settled(case: Case, seen: Mapping[str, _Seen]) -> Case:
+def _with_known_outcome(case: Case, seen: Mapping[str, _Seen]) -> Case:
     """As a tie if its responses are identical, and else with any earlier label."""
     pair = case.pair
     if _is_identical(pair):
@@ -125,7 +134,7 @@ def _by_category(cases: Sequence[Case]) -> dict[str, list[Case]]:
     return dict(sorted(parts.items())) if sourced or len(parts) > 1 else {}
 
 
-def _clarity(case: Case) -> tuple[bool, bool, float]:
+def _loss_order(case: Case) -> tuple[bool, bool, float]:
     """Losses by a person's label come first, and of those the ones that the judge saw too."""
     return case.pair.label is None, case.verdict != "a", -case.confidence
 

@@ -71,8 +71,8 @@ class GateResult(NoWorse, Printable):
             yield Table(
                 ["id", "by", "question", "old (A)", "new (B)"],
                 [
-                    [_Quote(own.id), own.by, *map(_Quote, (own.question, own.old, own.new))]
-                    for own in self.regressions
+                    [_Quote(row.id), row.by, *map(_Quote, (row.question, row.old, row.new))]
+                    for row in self.regressions
                 ],
                 f"The clearest regressions: {len(self.regressions)} of {self.lost:,} lost",
             )
@@ -103,10 +103,10 @@ class GateResult(NoWorse, Printable):
             self.categories.items(), key=lambda named: list(_FINDINGS).index(named[1].outcome)
         )
         rows = [
-            [_Quote(name), own.outcome, _rate(own), count(own.pairs), _how_corrected(own)]
-            for name, own in worst_first[:_MOST_CATEGORIES]
+            [_Quote(name), test.outcome, _rate(test), count(test.pairs), _how_corrected(test)]
+            for name, test in worst_first[:_MOST_CATEGORIES]
         ]
-        failing = sum(own.outcome == "fail" for own in self.categories.values())
+        failing = sum(test.outcome == "fail" for test in self.categories.values())
         shown = f"; the first {len(rows)} are shown" if len(rows) < len(worst_first) else ""
         title = f"By category: {failing:,} of {len(worst_first):,} failed{shown}"
         return Table(["category", "outcome", "B's win rate", "pairs", "corrected"], rows, title)
@@ -123,13 +123,13 @@ class _Quote:
         return line if len(line) <= _LONGEST_QUOTE else f"{line[: _LONGEST_QUOTE - 1]}…"
 
 
-def _rate(found: NoWorse) -> str:
-    span = "no interval" if found.low is None else f"{percent(found.low)} to {percent(found.high)}"
-    return f"{percent(found.win_rate)} ({span})"
+def _rate(test: NoWorse) -> str:
+    span = "no interval" if test.low is None else f"{percent(test.low)} to {percent(test.high)}"
+    return f"{percent(test.win_rate)} ({span})"
 
 
-def _how_corrected(found: NoWorse) -> str:
-    return "no" if not found.corrected else "partly" if found.uncorrected else "yes"
+def _how_corrected(test: NoWorse) -> str:
+    return "no" if not test.corrected else "partly" if test.uncorrected else "yes"
 
 
 def _markdown(block: Block) -> str:

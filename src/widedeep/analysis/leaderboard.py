@@ -91,20 +91,30 @@ class Leaderboard(Ratings, Printable):
 def rank(
     *sources: RunLike, by: Voters | None = None, style: bool = False, seed: int = 0
 ) -> Leaderboard:
-    """Rate the answering models of some runs, recorded sets or battle files.
+    """Rate the models that gave the responses. No model is called.
 
-    `by` says whose votes count: by default a run's judge, and otherwise people. With `style`, the
-    models are rated as if all their responses had the same length and markup.
+    Args:
+        sources: Results, run folders, recorded sets' names or battle files.
+        by: Whose votes count. Defaults to "judges" for a run, and otherwise to "people".
+        style: Rate the models as if all their responses had the same length and markup.
+        seed: Of the intervals.
+
+    Returns:
+        The `models` from the best down, and the judges' `win_rates` if any pair has a label.
+
+    Example:
+        >>> rank("mtbench").models[0].model
+        'gpt-4'
     """
     require(sources, "Give a run, a recorded set or a battle file to rank.")
     require(seed >= 0, "seed must be 0 or more.")
     distinct = [source for at, source in enumerate(sources) if source not in sources[:at]]
     votes = _spelled_alike([_read(source, by) for source in distinct])
-    judged = [case for own in votes if own.by == "judges" for case in own.cases]
+    judged = [case for part in votes if part.by == "judges" for case in part.cases]
     return Leaderboard(
         **vars(rate(_battles(votes, style), style, seed)),
-        data=listed(dict.fromkeys(own.data for own in votes)),
-        by=listed(sorted({own.by for own in votes})),
+        data=listed(dict.fromkeys(part.data for part in votes)),
+        by=listed(sorted({part.by for part in votes})),
         win_rates=win_rates(judged) if any(case.pair.label for case in judged) else [],
     )
 
@@ -128,11 +138,11 @@ def _read(given: RunLike, by: Voters | None) -> _Votes:
 
 def _spelled_alike(sources: Sequence[_Votes]) -> list[_Votes]:
     """One source's "GPT-4" is another's "gpt-4"."""
-    pairs = [case.pair for own in sources for case in own.cases]
+    pairs = [case.pair for source in sources for case in source.cases]
     renamed = iter(with_one_spelling(pairs, "Among these votes"))
     return [
-        own._replace(cases=[case._replace(pair=next(renamed)) for case in own.cases])
-        for own in sources
+        source._replace(cases=[case._replace(pair=next(renamed)) for case in source.cases])
+        for source in sources
     ]
 
 
@@ -143,7 +153,7 @@ def _battles(sources: Sequence[_Votes], style: bool) -> list[Battle]:
     for _, cases, voters in sources:
         for case in cases:
             votes = _votes(case, voters)
-            if reason := _unusable(case.pair, votes, style):
+            if reason := _why_unusable(case.pair, votes, style):
                 left_out[reason] += 1
             else:
                 battles += [Battle(case.pair, vote) for vote in votes]
@@ -160,7 +170,7 @@ def _votes(case: Case, voters: Voters) -> Sequence[Outcome]:
     return case.pair.human_votes or ([case.pair.label] if case.pair.label else [])
 
 
-def _unusable(pair: Pair, votes: Sequence[Outcome], style: bool) -> str | None:
+def _why_unusable(pair: Pair, votes: Sequence[Outcome], style: bool) -> str | None:
     if not pair.model_a or not pair.model_b:
         return "without the names model_a and model_b"
     if pair.model_a == pair.model_b:

@@ -82,7 +82,7 @@ def meta_evaluate(sources: Iterable[Result], seed: int = 0) -> MetaEvaluation:
         )
         for at, run in enumerate(candidates, start=1)
     ]
-    undecided = Counter(said.status for said in reference.verdicts if said.verdict is None)
+    undecided = Counter(verdict.status for verdict in reference.verdicts if verdict.verdict is None)
     return MetaEvaluation(
         reference=reference.name,
         data=data_name(reference),
@@ -99,8 +99,8 @@ def _system_winners(shared: Sequence[SharedPair]) -> list[list[Outcome | None]]:
     """For each system, every run's most frequent label, whichever model was response a."""
     systems: dict[System, list[Sequence[Outcome]]] = defaultdict(list)
     for pair, decided in shared:
-        verdicts = [said.verdict for said in decided if said.verdict]
+        verdicts = [verdict.verdict for verdict in decided if verdict.verdict]
         models = [pair.model_a or "", pair.model_b or ""]
-        aligned = verdicts if models == sorted(models) else [MIRRORED[said] for said in verdicts]
+        aligned = verdicts if models == sorted(models) else [MIRRORED[side] for side in verdicts]
         systems[pair.source, *sorted(models)].append(aligned)
-    return [[majority(said) for said in zip(*rows, strict=True)] for rows in systems.values()]
+    return [[majority(of_run) for of_run in zip(*rows, strict=True)] for rows in systems.values()]

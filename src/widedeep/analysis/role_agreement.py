@@ -36,7 +36,7 @@ def role_agreement(
         for role, vote in _votes(of_pair[pair.id]):
             votes[pair.task][spellings.setdefault(role.casefold(), role)].setdefault(pair, vote)
     return [
-        _measured(task, role, size, votes[task][role])
+        _role_row(task, role, size, votes[task][role])
         for task, size in Counter(pair.task for pair in pairs).most_common()
         for role in sorted(votes[task], key=lambda role: -len(votes[task][role]))[:ROLES_PER_TASK]
         if len({pair.cluster for pair in votes[task][role]}) >= fewest_questions
@@ -50,10 +50,10 @@ def _votes(reviews: Sequence[Review]) -> Iterator[tuple[str, Outcome | None]]:
             yield name_in(role), cast.vote if cast else None
 
 
-def _measured(task: str, role: str, size: int, votes: dict[Pair, Outcome | None]) -> RoleAgreement:
+def _role_row(task: str, role: str, size: int, votes: dict[Pair, Outcome | None]) -> RoleAgreement:
     scored = [(p.label, vote, p.cluster) for p, vote in votes.items() if p.label and vote]
-    labels, said, clusters = zip(*scored, strict=True) if scored else ((), (), ())
-    found = agreement(labels, said, clusters, seed=0)
-    kappa = Estimate(found["kappa"], found["kappa_low"], found["kappa_high"])
+    labels, verdicts, clusters = zip(*scored, strict=True) if scored else ((), (), ())
+    metrics = agreement(labels, verdicts, clusters, seed=0)
+    kappa = Estimate(metrics["kappa"], metrics["kappa_low"], metrics["kappa_high"])
     share = len(votes) / size
-    return RoleAgreement(task, role, len(votes), share, len(scored), kappa, found["accuracy"])
+    return RoleAgreement(task, role, len(votes), share, len(scored), kappa, metrics["accuracy"])

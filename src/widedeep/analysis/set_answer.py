@@ -111,7 +111,7 @@ def answer_each_set(runs: RunSet, seed: int) -> list[SetAnswer]:
     sets = defaultdict(list)
     for data, cell in zip(data_names([cell.run for cell in cells]), cells, strict=True):
         sets[data].append(cell)
-    return [_answer(data, own, runs, seed) for data, own in sets.items()]
+    return [_answer(data, set_cells, runs, seed) for data, set_cells in sets.items()]
 
 
 def _answer(data: str, cells: Sequence[_Cell], runs: RunSet, seed: int) -> SetAnswer:
@@ -122,9 +122,9 @@ def _answer(data: str, cells: Sequence[_Cell], runs: RunSet, seed: int) -> SetAn
         return SetAnswer(data, metrics["labelled"], None, _ranked(standings), kind=kind.name)
     pairs = [pair for pair in kept[0].items if pair.label is not None]
     rivals = _rivals(kind, pairs, cells, seed)
-    standings = [replace(own, kappa=rivals.score(at)) for at, own in enumerate(standings)]
+    standings = [replace(standing, kappa=rivals.score(at)) for at, standing in enumerate(standings)]
     # Among cells of equal kappa, the cheapest is the best.
-    found = rivals.best_of([at for at in _cheapest_first(standings) if standings[at].competes])
+    best = rivals.best_of([at for at in _cheapest_first(standings) if standings[at].competes])
     answer = SetAnswer(
         data,
         labelled=len(pairs),
@@ -133,20 +133,22 @@ def _answer(data: str, cells: Sequence[_Cell], runs: RunSet, seed: int) -> SetAn
         effects=list(_effects(data, cells, standings, runs, rivals)),
         kind=kind.name,
     )
-    if not found:
+    if not best:
         return answer
     standings = [
-        replace(own, contender=at in found.contenders, behind_best=found.leads.get(at, Estimate()))
-        for at, own in enumerate(standings)
+        replace(
+            standing, contender=at in best.contenders, behind_best=best.leads.get(at, Estimate())
+        )
+        for at, standing in enumerate(standings)
     ]
-    useful = [at for at in found.contenders if min(found.kappa.sign, standings[at].kappa.sign) > 0]
-    shown, longer = useful[0] if useful else found.judge, len(cells)
+    useful = [at for at in best.contenders if min(best.kappa.sign, standings[at].kappa.sign) > 0]
+    shown, longer = useful[0] if useful else best.judge, len(cells)
     differs = rivals.telling_questions(shown, longer)
     return replace(
         answer,
         cells=_ranked(standings),
-        best=standings[found.judge],
-        best_kappa=found.kappa,
+        best=standings[best.judge],
+        best_kappa=best.kappa,
         recommended=standings[shown] if useful else None,
         longer=rivals.score(longer),
         lead_over_longer=rivals.lead((shown, longer)) if differs else Estimate(),
@@ -157,8 +159,8 @@ def _rivals(kind: Kind, pairs: Sequence[AnyItem], cells: Sequence[_Cell], seed: 
     """The cells in their order, and then the longer response."""
     verdicts = []
     for cell in cells:
-        said = {verdict.id: verdict for verdict in cell.run.verdicts}
-        verdicts.append([said.get(pair.id) or Verdict(pair.id) for pair in pairs])
+        by_id = {verdict.id: verdict for verdict in cell.run.verdicts}
+        verdicts.append([by_id.get(pair.id) or Verdict(pair.id) for pair in pairs])
     return kind.rivals(pairs, [*verdicts, kind.by_length(pairs)], seed)
 
 
@@ -202,18 +204,18 @@ def _names(cells: Sequence[_Cell], runs: RunSet) -> list[str]:
 
 def _ranked(standings: Sequence[Standing]) -> list[Standing]:
     cheapest_first = [standings[at] for at in _cheapest_first(standings)]
-    return sorted(cheapest_first, key=lambda own: -_kappa(own))
+    return sorted(cheapest_first, key=lambda standing: -_kappa(standing))
 
 
 def _cheapest_first(standings: Sequence[Standing]) -> list[int]:
     """By dollars, then by the model's work, each if all are known, and then by calls or reviews."""
-    priced = all(own.cost_usd is not None for own in standings if own.competes)
-    metered = all(own.work is not None for own in standings if own.competes)
+    priced = all(cell.cost_usd is not None for cell in standings if cell.competes)
+    metered = all(cell.work is not None for cell in standings if cell.competes)
 
     def expense(at: int) -> tuple[float, ...]:
-        own = standings[at]
-        dollars, work = priced * (own.cost_usd or 0), metered * (own.work or 0)
-        return dollars, work, own.calls, own.reviews, -_kappa(own)
+        cell = standings[at]
+        dollars, work = (cell.cost_usd or 0) if priced else 0, (cell.work or 0) if metered else 0
+        return dollars, work, cell.calls, cell.reviews, -_kappa(cell)
 
     return sorted(range(len(standings)), key=expense)
 
@@ -227,7 +229,7 @@ def _effects(
 ) -> Iterator[Effect]:
     """Each value against the key's first, or in an incomplete grid the first that it matches."""
     settings = [cell.settings for cell in cells]
-    for key in dict.fromkeys(key for own in settings for key in own):
+    for key in dict.fromkeys(key for cell_settings in settings for key in cell_settings):
         values, matches = runs.values_of(key), _matches(key, settings, standings)
         for at, end in enumerate(values):
             start = next((value for value in values[:at] if matches[value, end]), None)
@@ -242,14 +244,14 @@ def _matches(
     key: str, settings: Sequence[Settings], standings: Sequence[Standing]
 ) -> dict[tuple[str, str], list[tuple[int, int]]]:
     """Under two values of the key, the couples (after, before) that differ in nothing else."""
-    useful = [at for at, own in enumerate(standings) if own.competes or own.scored]
+    useful = [at for at, cell in enumerate(standings) if cell.competes or cell.scored]
     cells = {at: settings[at] for at in useful if key in settings[at]}
-    values = {own[key] for own in cells.values()}
+    values = {cell[key] for cell in cells.values()}
     brought = {
         other
-        for other in {other for own in cells.values() for other in own}
+        for other in {other for cell in cells.values() for other in cell}
         if other.startswith(_BUNDLES.get(key, f"{key}."))
-        and len({(own[key], own.get(other)) for own in cells.values()}) == len(values)
+        and len({(cell[key], cell.get(other)) for cell in cells.values()}) == len(values)
     }
     free, matches = brought | {key}, defaultdict(list)
     for (before, first), (after, second) in permutations(cells.items(), 2):
