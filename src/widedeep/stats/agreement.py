@@ -13,7 +13,7 @@ from widedeep.records import OUTCOMES, Outcome
 from widedeep.stats.intervals import Estimate, Floats, Resamples
 
 _INDEX = {outcome: index for index, outcome in enumerate(OUTCOMES)}
-_DECISIVE = [3 * label + said for label in (0, 1) for said in (0, 1)]
+_DECISIVE = [3 * label + verdict for label in (0, 1) for verdict in (0, 1)]
 """The cells of the flattened confusion matrix without a tie."""
 
 
@@ -28,7 +28,7 @@ class Share(NamedTuple):
 
 def confusion_cells(labels: Sequence[Outcome], verdicts: Sequence[Outcome]) -> Floats:
     """A row for each item, with a 1 in its cell of the flattened confusion matrix."""
-    cells = [3 * _INDEX[label] + _INDEX[said] for label, said in zip(labels, verdicts, strict=True)]
+    cells = [3 * _INDEX[label] + _INDEX[vote] for label, vote in zip(labels, verdicts, strict=True)]
     return np.eye(9)[np.array(cells, dtype=np.intp)]
 
 
@@ -74,8 +74,8 @@ def agreement(
     matrices = resampled_confusion(confusion_cells(labels, verdicts), Resamples(clusters, seed))
     result: dict[str, float | None] = {}
     for statistic in (accuracy, macro_f1, kappa):
-        name, found = statistic.__name__, Estimate.of(statistic(matrices))
-        result |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+        name, figure = statistic.__name__, Estimate.of(statistic(matrices))
+        result |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
     return result
 
 

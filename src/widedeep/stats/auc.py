@@ -12,8 +12,8 @@ def auc(
     labels: Sequence[Outcome], leads: Sequence[float], clusters: Sequence[Hashable], seed: int
 ) -> dict[str, float | None]:
     """`auc`, with the `_low` and `_high` of its 95% interval. Pairs labelled a tie are left out."""
-    found = Estimate.of(resampled_auc(labels, leads, Resamples(clusters, seed)))
-    return {"auc": found.value, "auc_low": found.low, "auc_high": found.high}
+    estimate = Estimate.of(resampled_auc(labels, leads, Resamples(clusters, seed)))
+    return {"auc": estimate.value, "auc_low": estimate.low, "auc_high": estimate.high}
 
 
 def resampled_auc(

@@ -91,8 +91,8 @@ def position_bias(
 ) -> list[Position]:
     """A change of vote favours the side that it moved toward, also to or from a tie."""
     rows = []
-    for name, seen in _seats(pairs, reviews).items():
-        shifts = [(pair, shift) for pair, own in seen if (shift := _shift(own)) is not None]
+    for name, reviewed in _seats(pairs, reviews).items():
+        shifts = [(pair, shift) for pair, given in reviewed if (shift := _shift(given)) is not None]
         if shifts:
             mean = Resamples([pair.cluster for pair, _ in shifts], seed).mean
             toward = np.sign([shift for _, shift in shifts])
@@ -106,11 +106,11 @@ def identical_answers(
     pairs: Sequence[Pair], reviews: Sequence[Review], seed: int = 0
 ) -> list[Identical]:
     rows = []
-    for name, seen in _seats([pair for pair in pairs if is_identical(pair)], reviews).items():
+    for name, reviewed in _seats([pair for pair in pairs if is_identical(pair)], reviews).items():
         shown = [
             (pair, review.vote if review.order == "ab" else MIRRORED[review.vote])
-            for pair, own in seen
-            for review in own
+            for pair, given in reviewed
+            for review in given
             if review.vote
         ]
         if shown:
@@ -162,10 +162,10 @@ def voters_of(
     voters = [
         Voter(
             name,
-            [(pair, cast.vote) for pair, own in seen if (cast := ballot(own))],
-            frozenset(review.model for _, own in seen for review in own if review.model),
+            [(pair, cast.vote) for pair, given in reviewed if (cast := ballot(given))],
+            frozenset(review.model for _, given in reviewed for review in given if review.model),
         )
-        for name, seen in _seats(pairs, reviews).items()
+        for name, reviewed in _seats(pairs, reviews).items()
     ]
     if verdicts is None:
         return voters
@@ -188,11 +188,11 @@ def _seats(
     of_pair, layered = by_pair(reviews), any(review.layer > 1 for review in reviews)
     seats: dict[Seat, list[tuple[Pair, list[Review]]]] = defaultdict(list)
     for pair in pairs:
-        for seat, own in by_seat(of_pair[pair.id]).items():
-            seats[seat].append((pair, own))
+        for seat, seat_reviews in by_seat(of_pair[pair.id]).items():
+            seats[seat].append((pair, seat_reviews))
     return {
-        f"{seat.judge}, layer {seat.layer}" if layered else seat.judge: seen
-        for seat, seen in seats.items()
+        f"{seat.judge}, layer {seat.layer}" if layered else seat.judge: reviewed
+        for seat, reviewed in seats.items()
     }
 
 

@@ -80,17 +80,17 @@ def fit(games: Games, weights: Floats, start: Floats | None = None) -> Floats:
         lead = games.advantage(parameters)
         return float(weights @ (np.logaddexp(0, lead) - games.score * lead))
 
-    found = np.zeros(games.parameters) if start is None else start
-    lowest = loss(found)
+    fitted = np.zeros(games.parameters) if start is None else start
+    lowest = loss(fitted)
     for _ in range(MOST_STEPS):
-        chance = (1 + np.tanh(games.advantage(found) / 2)) / 2
+        chance = (1 + np.tanh(games.advantage(fitted) / 2)) / 2
         slope = games.by_parameter(weights * (games.score - chance))
         curvature = games.curvature(weights * chance * (1 - chance))
         # Only differences of strength matter, so the curvature alone has no inverse.
-        step = np.linalg.solve(curvature + TOLERANCE * np.eye(len(found)), slope)
+        step = np.linalg.solve(curvature + TOLERANCE * np.eye(len(fitted)), slope)
         if step @ slope < TOLERANCE:
-            return found + step
-        while (reached := loss(found + step)) > lowest:
+            return fitted + step
+        while (reached := loss(fitted + step)) > lowest:
             step /= 2
-        found, lowest = found + step, reached
-    return found
+        fitted, lowest = fitted + step, reached
+    return fitted

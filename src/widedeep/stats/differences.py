@@ -43,14 +43,14 @@ class Rivals:
         clusters: Sequence[Hashable],
         seed: int,
     ) -> None:
-        self._hold([_cell_numbers(labels, said) for said in verdicts], clusters, seed)
+        self._set_values([_cell_numbers(labels, of_judge) for of_judge in verdicts], clusters, seed)
 
-    def _hold(
+    def _set_values(
         self, values: Sequence[Sequence[float | None]], clusters: Sequence[Hashable], seed: int
     ) -> None:
         """For each judge a number for each item, or NaN where it gave no verdict."""
         self._resamples = Resamples(clusters, seed)
-        self._values = [np.array(own, dtype=float) for own in values]
+        self._values = [np.array(of_judge, dtype=float) for of_judge in values]
         self._known: dict[tuple[bytes, int], Floats] = {}
 
     def score(self, judge: int, statistic: Statistic | None = None) -> Estimate:
@@ -147,7 +147,7 @@ class RatingRivals(Rivals):
         seed: int,
     ) -> None:
         self._labels = np.array(labels, dtype=float)
-        self._hold(scores, clusters, seed)
+        self._set_values(scores, clusters, seed)
 
     def kappa(self, resampled: Floats) -> Floats:
         return resampled[:, 0]
@@ -156,8 +156,8 @@ class RatingRivals(Rivals):
         return resampled[:, 1]
 
     def _resampled(self, values: Floats, stream: int) -> Floats:
-        found = closeness(self._labels, values, self._resamples, stream)
-        return np.column_stack([found.weighted_kappa, found.rmse])
+        figures = closeness(self._labels, values, self._resamples, stream)
+        return np.column_stack([figures.weighted_kappa, figures.rmse])
 
 
 class ChoiceRivals(Rivals):
@@ -174,7 +174,7 @@ class ChoiceRivals(Rivals):
         seed: int,
     ) -> None:
         self._chances = 1 / np.array(choices, dtype=float)
-        self._hold(credits, clusters, seed)
+        self._set_values(credits, clusters, seed)
 
     def kappa(self, resampled: Floats) -> Floats:
         return (resampled[:, 0] - resampled[:, 1]) / (1 - resampled[:, 1])
@@ -214,10 +214,10 @@ def labels_needed(lead: Estimate, labels: int, telling_questions: int) -> int | 
     return ceil(needed / step) * step
 
 
-def _cell_numbers(labels: Sequence[Outcome], said: Sequence[Outcome | None]) -> list[float]:
+def _cell_numbers(labels: Sequence[Outcome], verdicts: Sequence[Outcome | None]) -> list[float]:
     return [
         3 * OUTCOMES.index(label) + OUTCOMES.index(verdict) if verdict else np.nan
-        for label, verdict in zip(labels, said, strict=True)
+        for label, verdict in zip(labels, verdicts, strict=True)
     ]
 
 

@@ -40,7 +40,7 @@ class NoWorse:
     """Pairs with neither a verdict nor a label."""
 
 
-class _Reading(NamedTuple):
+class _CorrectedRate(NamedTuple):
     rate: Estimate
     corrected: bool
     uncorrected: int
@@ -48,11 +48,11 @@ class _Reading(NamedTuple):
 
 def no_worse(cases: Sequence[Case], strata: Strata, bar: float) -> NoWorse:
     """It passes if the whole interval reaches the bar, and fails if none of it does."""
-    rate, corrected, uncorrected = _read(cases, strata)
+    rate, corrected, uncorrected = _corrected_rate(cases, strata)
     low, high = rate.low, rate.high
     if uncorrected and low is not None and high is not None:
         # Labels from another stratum cannot vouch for the judge, but they can cast doubt on it.
-        pooled = _read(cases, dict.fromkeys(strata, "all")).rate
+        pooled = _corrected_rate(cases, dict.fromkeys(strata, "all")).rate
         low, high = min(low, pooled.low or 0), max(high, pooled.high or 0)
     outcome: Decision = "undecided"
     if low is not None and high is not None:
@@ -70,7 +70,7 @@ def no_worse(cases: Sequence[Case], strata: Strata, bar: float) -> NoWorse:
     )
 
 
-def _read(cases: Sequence[Case], strata: Strata) -> _Reading:
+def _corrected_rate(cases: Sequence[Case], strata: Strata) -> _CorrectedRate:
     outcomes = [case.pair.label or case.verdict for case in cases]
     wins = np.array([(1 - SIGN[outcome]) / 2 if outcome else np.nan for outcome in outcomes])
     members = defaultdict(list)
@@ -80,18 +80,18 @@ def _read(cases: Sequence[Case], strata: Strata) -> _Reading:
 
     below, above, corrected, uncorrected = [], [], False, 0
     for places in members.values():
-        own = [cases[at].mirrored() for at in places]
-        unlabelled = sum(case.pair.label is None for case in own)
+        stratum = [cases[at].mirrored() for at in places]
+        unlabelled = sum(case.pair.label is None for case in stratum)
         if not unlabelled:
             corrected = True
             continue
-        found = corrected_mean(*signals(own), [case.pair.cluster for case in own])
-        if found.value is None or found.low is None or found.high is None:
+        mean = corrected_mean(*signals(stratum), [case.pair.cluster for case in stratum])
+        if mean.value is None or mean.low is None or mean.high is None:
             uncorrected += unlabelled
             continue
-        wins[places], share, corrected = found.value, len(own) / len(cases), True
-        below.append(share * (found.value - found.low))
-        above.append(share * (found.high - found.value))
+        wins[places], share, corrected = mean.value, len(stratum) / len(cases), True
+        below.append(share * (mean.value - mean.low))
+        above.append(share * (mean.high - mean.value))
 
     clusters = [case.pair.cluster for case in cases]
     known, worst, best = (
@@ -101,7 +101,7 @@ def _read(cases: Sequence[Case], strata: Strata) -> _Reading:
     rate = Estimate(
         known.value, _widened(worst.value, worst.low, below), _widened(best.value, best.high, above)
     )
-    return _Reading(rate, corrected, uncorrected)
+    return _CorrectedRate(rate, corrected, uncorrected)
 
 
 def _widened(value: float | None, end: float | None, errors: Sequence[float]) -> float | None:

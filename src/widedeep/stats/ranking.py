@@ -67,7 +67,7 @@ def rate(battles: Sequence[Battle], style: bool = False, seed: int = 0) -> Ratin
     require(battles, "There are no battles between two different, named models.")
     models = sorted({name for pair, _ in battles for name in _names(pair)})
     games, kinds = _games(battles, models, style)
-    groups, camps = _linked(games, "weak"), _linked(games, "strong")
+    groups, camps = _components(games, "weak"), _components(games, "strong")
     count = max(FEWEST_RESAMPLES, min(MOST_RESAMPLES, RESAMPLED_BATTLES // len(battles)))
     resamples = Resamples([pair.cluster for pair, _ in battles], seed, count)
     finite = groups.max() == camps.max() and not style
@@ -175,7 +175,7 @@ def _scored_against(games: Games) -> NDArray[np.bool_]:
     return scored
 
 
-def _linked(games: Games, connection: str) -> NDArray[np.intp]:
+def _components(games: Games, connection: str) -> NDArray[np.intp]:
     """Number the models' components: "weak" by having met, "strong" by scoring both ways."""
     from scipy.sparse.csgraph import connected_components
 

@@ -137,8 +137,8 @@ def alt_test(
     compared, judge_wins = np.isfinite(lead), lead > -ROUNDING_ERROR
     behind = (lead < ROUNDING_ERROR).astype(float) - judge_wins
     chances = [
-        _chance_if_at(margin, own[rows], codes[rows])
-        for own, rows in zip(behind.T, compared.T, strict=True)
+        _p_value_below(margin, lags[rows], codes[rows])
+        for lags, rows in zip(behind.T, compared.T, strict=True)
     ]
     beaten = int((false_discovery_control(chances, method="by") <= FALSE_DISCOVERIES).sum())
     resamples = Resamples(codes.tolist(), seed)
@@ -148,7 +148,7 @@ def alt_test(
     return AltTest(Estimate.of(shares.mean(axis=1)), people, beaten, margin)
 
 
-def _chance_if_at(margin: float, values: Floats, clusters: ArrayLike) -> float:
+def _p_value_below(margin: float, values: Floats, clusters: ArrayLike) -> float:
     """The one-sided p-value for a mean below the margin. With one item to a question, a t-test."""
     from scipy.special import stdtr
 

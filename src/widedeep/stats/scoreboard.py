@@ -38,7 +38,7 @@ def standings(marks: Sequence[Mark], seed: int = 0, scale: Scale | None = None) 
     values = [mark.value for mark in marks if mark.value is not None]
     scale = scale or (min(values, default=0), max(values, default=0))
     models = _grouped(marks, lambda mark: mark.model)
-    rows = [_standing(model, own, seed, scale) for model, own in models.items()]
+    rows = [_standing(model, model_marks, seed, scale) for model, model_marks in models.items()]
     return sorted(rows, key=lambda row: (row.mean.value is None, -(row.mean.value or 0)))
 
 
@@ -57,8 +57,8 @@ def _standing(model: str, marks: Sequence[Mark], seed: int, scale: Scale) -> Sta
 
 def _means(marks: Sequence[Mark], part_of: Callable[[Mark], str | None]) -> dict[str, float | None]:
     parts = {
-        name: [mark.value for mark in own if mark.value is not None]
-        for name, own in _grouped(marks, part_of).items()
+        name: [mark.value for mark in part_marks if mark.value is not None]
+        for name, part_marks in _grouped(marks, part_of).items()
     }
     return {name: fmean(values) if values else None for name, values in parts.items()}
 
