@@ -49,11 +49,20 @@ class SavedPanel(NamedTuple):
 @checked
 @dataclass(frozen=True)
 class Calibrated:
+    """An aggregator that asks only a saved panel's members, and combines their votes as fitted.
+
+    Args:
+        path: The file that `recommend(...).save(path)` wrote.
+        width: The judge's own width, if it has one. A pair with few roles may have fewer neurons.
+        allow_other_judges: Only warn of other models, prompts or rubrics than it was fitted on.
+
+    Example:
+        >>> aggregation = Calibrated(recommend("llmbar", labels=100).save("panel.json"))
+    """
+
     path: str | Path | None = field(default=None, compare=False)
     width: int | None = field(default=None, compare=False)
-    """The judge's own width, if it has one. A pair with few roles may have fewer neurons."""
     allow_other_judges: bool = field(default=False, compare=False)
-    """Only warn of other models, prompts or rubrics than the panel was fitted on."""
 
     fitted: ClassVar[bool] = True
 
@@ -79,10 +88,10 @@ class Calibrated:
             "and can judge nothing else.",
         )
         if differences := "; ".join(self._differences(judge, kind)):
-            found = f"The panel in {self.path} was fitted on other judges: {differences}."
+            mismatch = f"The panel in {self.path} was fitted on other judges: {differences}."
             remedy = "Fit it again, or set aggregation.allow_other_judges=true."
-            require(self.allow_other_judges, f"{found} {remedy}")
-            self._warn_once(f"{found} Its weights and confidence may not hold.")
+            require(self.allow_other_judges, f"{mismatch} {remedy}")
+            self._warn_once(f"{mismatch} Its weights and confidence may not hold.")
         if norms:
             if len(norms.means) > 1 and (new := sorted({*tasks.values()} - {*norms.means})):
                 self._warn_once(f"The panel has no offset for {listed(new)}, and uses the mean.")
@@ -199,12 +208,12 @@ class _WithLength:
     def next_wave(
         self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
     ) -> Sequence[Seat]:
-        return self.calibrated.next_wave(self._beside(reviews), waiting, early_stop)
+        return self.calibrated.next_wave(self._with_length(reviews), waiting, early_stop)
 
     def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        return self.calibrated.decide(pair_id, self._beside(reviews))
+        return self.calibrated.decide(pair_id, self._with_length(reviews))
 
-    def _beside(self, reviews: Sequence[Review]) -> list[Review]:
+    def _with_length(self, reviews: Sequence[Review]) -> list[Review]:
         return [self.lengths[reviews[0].pair_id], *reviews] if reviews else []
 
 
@@ -251,8 +260,8 @@ def read_panel(path: str | Path) -> SavedPanel:
         f"{path} is not a saved panel. {remedy}",
     )
     require(
-        (found := stored.pop("format")) in range(1, FORMAT + 1),
-        f"{path} has panel format {found!r}, and this version's is {FORMAT}. Upgrade widedeep.",
+        (number := stored.pop("format")) in range(1, FORMAT + 1),
+        f"{path} has panel format {number!r}, and this version's is {FORMAT}. Upgrade widedeep.",
     )
     try:
         judges = stored.pop("judges", {})

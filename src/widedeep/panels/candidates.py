@@ -111,7 +111,9 @@ def _predictions(calibration: Votes, validation: Votes, search: Search) -> dict[
                     known[key] = predict(FAMILIES[name].fit(votes), margins)
                 predictions[Recipe(path, size, name)] = known[key]
     if norms:
-        return {r: norms.restored(own, validation.task_names) for r, own in predictions.items()}
+        return {
+            r: norms.restored(values, validation.task_names) for r, values in predictions.items()
+        }
     return predictions
 
 

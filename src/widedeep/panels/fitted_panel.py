@@ -112,7 +112,7 @@ class FittedPanel:
         require(self.tie_band >= 0, "tie_band must not be negative")
         require(self.stop_at is None or self.stop_at > 0, "stop_at must be above 0")
         means = self.norms.means.values() if self.norms else ()
-        require(all(len(own) == size + 1 for own in means), "the norms are incomplete")
+        require(all(len(row) == size + 1 for row in means), "the norms are incomplete")
         if isinstance(model := self.model, WeightedSum):
             scores, predictions = model.curve or ((0.0,), (0.0,))
             require(len(model.weights) == size, "there must be one weight for each member")

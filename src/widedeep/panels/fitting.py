@@ -134,8 +134,9 @@ FAMILIES = {
 
 
 def fit(votes: Votes, members: Sequence[Seat], family: str) -> FittedPanel:
-    own = votes.labelled().members(members)
-    model, norms = FAMILIES[family].fit(centred(own)), None if votes.pairwise else Norms.of(own)
+    labelled = votes.labelled().members(members)
+    model = FAMILIES[family].fit(centred(labelled))
+    norms = None if votes.pairwise else Norms.of(labelled)
     return _with_tie_band(FittedPanel(tuple(members), family, model, norms=norms), votes)
 
 
@@ -188,8 +189,8 @@ def _with_tie_band(panel: FittedPanel, votes: Votes) -> FittedPanel:
     if not votes.pairwise or labelled.labels.all():
         return panel
     scores = filled(panel.scores(labelled.margins_for(panel.members)))
-    said = signs(scores)
-    changes = (said != 0) * ((labelled.labels == 0).astype(float) - (labelled.labels == said))
+    sides = signs(scores)
+    changes = (sides != 0) * ((labelled.labels == 0).astype(float) - (labelled.labels == sides))
     sizes, places = np.unique(np.abs(scores).round(9), return_inverse=True)
     gain = np.cumsum(np.bincount(places, changes))
     safe_gain = gain - np.sqrt(np.cumsum(np.bincount(places, changes**2)))

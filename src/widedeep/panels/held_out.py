@@ -112,8 +112,8 @@ def net_votes(votes: Votes) -> Floats:
 
 
 def alone(votes: Votes, seat: Seat) -> Floats:
-    said = votes.margins_for([seat])[:, 0]
-    return signs(said) if votes.pairwise else said
+    margins = votes.margins_for([seat])[:, 0]
+    return signs(margins) if votes.pairwise else margins
 
 
 def best_single(votes: Votes) -> Seat:
@@ -203,7 +203,7 @@ class _RatingTest:
     ) -> None:
         self._labels, self._ratings, self._spread = labels, ratings, spread
         self._resamples = Resamples(clusters, seed)
-        self._figures = [closeness(labels, own, self._resamples) for own in ratings]
+        self._figures = [closeness(labels, row, self._resamples) for row in ratings]
 
     def kappa(self, option: int) -> Estimate:
         return _widened(Estimate.of(self._figures[option].weighted_kappa), self._spread)
@@ -214,7 +214,7 @@ class _RatingTest:
     def contrast(self, other: int) -> Contrast:
         both = self._ratings[[0, other]]
         labels = np.where(np.isnan(both).any(axis=0), np.nan, self._labels)
-        ours, theirs = (closeness(labels, own, self._resamples).rmse for own in both)
+        ours, theirs = (closeness(labels, row, self._resamples).rmse for row in both)
         difference, lead = (
             _widened(Estimate.of(figure), self._spread, (-np.inf, np.inf))
             for figure in (ours - theirs, theirs - ours)

@@ -110,9 +110,9 @@ def _merged(earlier: AnyItem, pair: AnyItem, source: str) -> AnyItem:
     known: dict[str, Any] = {"group": earlier.group or pair.group}
     for name in [name for name in _MUST_AGREE if name in pair.__dataclass_fields__]:
         values = (getattr(earlier, name), getattr(pair, name))
-        given = [value for value in values if _bare(value) not in (None, "")]
+        given = [value for value in values if _stripped(value) not in (None, "")]
         require(
-            len(set(map(_bare, given))) < 2,
+            len(set(map(_stripped, given))) < 2,
             f"{place} has another {name} than in an earlier source. Pairs are matched by id.",
         )
         if given:
@@ -120,7 +120,7 @@ def _merged(earlier: AnyItem, pair: AnyItem, source: str) -> AnyItem:
     return replace(earlier if has_texts(earlier) else pair, **known)
 
 
-def _bare(value: object) -> object:
+def _stripped(value: object) -> object:
     """A label as it is, and a text or a lone response without the space around it."""
     value = value[0] if isinstance(value, tuple) else value
     return value.strip() if isinstance(value, str) else value

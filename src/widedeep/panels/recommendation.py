@@ -42,24 +42,36 @@ def recommend(
     length: bool = True,
     seed: int = 0,
 ) -> "Recommendation":
-    """Choose and fit a panel of the sources' judges on at most `labels` labels, then measure it.
+    """Choose and fit a panel of the sources' judges, then measure it. No model is called.
 
-    A source is a `Result`, a run folder, a recorded set's name or a table of votes or ratings.
-    `price`, by judge, and `max_cost` are in dollars per 1,000 items. With `length`, which response
-    of a pair is longer may join the panel as a free member.
+    Args:
+        sources: Results, run folders, recorded sets' names, or tables of votes or ratings.
+        labels: The most labels to choose and fit on. Defaults to all.
+        price: Dollars per 1,000 items, by a judge's name or a pattern such as "gpt-4*".
+        max_cost: The most that the panel may cost, in dollars per 1,000 items.
+        tolerance: The extra mistakes per item to accept for a cheaper panel.
+        length: Let a free vote for the longer response join the panel.
+        seed: Of the splits and the intervals.
+
+    Returns:
+        The `panel` and its `held_out` figures. Its `save(path)` writes it for `Calibrated`.
+
+    Example:
+        >>> recommend("llmbar", labels=100).save("panel.json").name
+        'panel.json'
     """
-    found = load_sources(sources)
-    votes, costs = join(found)
+    runs = load_sources(sources)
+    votes, costs = join(runs)
     votes = votes if length else replace(votes, length=None)
     search = Search(costs.with_prices(price or {}), max_cost, tolerance, seed)
-    spent, spare = _spend(votes, labels, seed)
+    spent, spare = _split_labels(votes, labels, seed)
     selection = select_panel(spent, search)
     held_out = measure(Trial(selection, spent, spare), votes, search)
-    judges = identities(found, selection.panel.judges)
+    judges = identities(runs, selection.panel.judges)
     return Recommendation(selection, int(spent.is_labelled.sum()), held_out, judges)
 
 
-def _spend(votes: Votes, labels: int | None, seed: int) -> tuple[Votes, Votes]:
+def _split_labels(votes: Votes, labels: int | None, seed: int) -> tuple[Votes, Votes]:
     least = f"Choosing a panel takes at least {FEWEST_LABELS} labels on {FOLDS} questions, and"
     judged = "pairs" if votes.pairwise else "items"
     usable = int((~np.isnan(votes.labelled().margins)).any(axis=1).sum())
@@ -68,8 +80,8 @@ def _spend(votes: Votes, labels: int | None, seed: int) -> tuple[Votes, Votes]:
     spent, spare = hold_out(votes, labels or len(votes), seed)
     questions = spent.labelled_questions
     require(questions >= FOLDS, f"{least} these share only {questions} questions or groups.")
-    if (found := spent.is_labelled.sum()) < (labels or 0):
-        log.warning("Only %d %s have a label, so all of them are used.", found, judged)
+    if (used := spent.is_labelled.sum()) < (labels or 0):
+        log.warning("Only %d %s have a label, so all of them are used.", used, judged)
     return spent, spare
 
 
@@ -124,8 +136,8 @@ class Recommendation(Printable):
             "path": selection.recipe.path,
             **_figures(panel, "test_"),
             "best_single": _names(single.members)[0],
-            f"best_single_{name}": _leading(single).value,
-            f"majority_{name}": _leading(held_out.option("majority")).value,
+            f"best_single_{name}": _main_figure(single).value,
+            f"majority_{name}": _main_figure(held_out.option("majority")).value,
             "against_best_single": _contrast_row(held_out.against_best_single, name),
             "against_majority": _contrast_row(held_out.against_majority, name),
             "usd_per_1000": panel.cost.usd,
@@ -196,24 +208,24 @@ class Recommendation(Printable):
 
     def _findings(self) -> Iterator[str]:
         """Whether the panel beats the alternatives, and how that was measured."""
-        found, name, items = self.held_out, _SHOWN[self._measure], self._items
-        yield _against("the best single judge", found.against_best_single, name)
-        panel, single = found.option("panel"), found.option("best_single")
-        if found.against_best_single.call == "too_close" and _is_cheaper(single.cost, panel.cost):
+        test, name, items = self.held_out, _SHOWN[self._measure], self._items
+        yield _against("the best single judge", test.against_best_single, name)
+        panel, single = test.option("panel"), test.option("best_single")
+        if test.against_best_single.call == "too_close" and _is_cheaper(single.cost, panel.cost):
             yield "That judge is cheaper, but lost in the fit. Raise --tolerance to favour price."
-        yield _against(f"the {self._pooled}", found.against_majority, name)
+        yield _against(f"the {self._pooled}", test.against_majority, name)
         if self.panel.norms:
-            one = found.option("prefix")
+            one = test.option("prefix")
             yield (
                 f"Those two are uncalibrated. Calibrated alone, {_names(one.members)[0]} gets "
-                f"{interval(_leading(one))}."
+                f"{interval(_main_figure(one))}."
             )
-        free = [option.kappa.value for option in found.options if option.kind == "length"]
+        free = [option.kappa.value for option in test.options if option.kind == "length"]
         if any(0 < (kappa or 0) >= (panel.kappa.value or 0) for kappa in free):
             yield "On the test pairs, the longer response did as well as this panel, with no call."
         fitted = f"Chosen and fitted on {self.labels:,} labels"
-        tested = f"{found.pairs:,} labelled {items} from {found.questions:,}"
-        if found.method == "held_out":
+        tested = f"{test.pairs:,} labelled {items} from {test.questions:,}"
+        if test.method == "held_out":
             yield f"{fitted}; tested on {tested} other questions."
         else:
             yield f"{fitted}, with too few to spare for a test."
@@ -221,10 +233,10 @@ class Recommendation(Printable):
                 f"So the whole choice was repeated {FOLDS} times, each time tested on questions "
                 f"left out of it: {tested} questions in all."
             )
-        if found.unseen_patterns is not None:
-            unseen = percent(found.unseen_patterns)
+        if test.unseen_patterns is not None:
+            unseen = percent(test.unseen_patterns)
             yield f"{unseen} of test {items} had a pattern new to the table."
-        if any(option.cost.usd is None for option in found.options):
+        if any(option.cost.usd is None for option in test.options):
             yield "Some prices are unknown, so cost is counted in calls. Give them with --price."
 
 
@@ -238,7 +250,7 @@ def _option_row(option: Option) -> dict[str, Any]:
     }
 
 
-def _leading(option: Option) -> Estimate:
+def _main_figure(option: Option) -> Estimate:
     return option.rmse or option.kappa
 
 
@@ -273,7 +285,7 @@ def _is_cheaper(one: Cost, other: Cost) -> bool:
 
 def _cells(option: Option) -> list[str]:
     usd, calls = option.cost
-    return [interval(_leading(option)), percent(option.judged), count(calls), dollars(usd)]
+    return [interval(_main_figure(option)), percent(option.judged), count(calls), dollars(usd)]
 
 
 def _names(seats: Sequence[Seat]) -> list[str]:

@@ -55,8 +55,8 @@ class Votes:
     def from_reviews(cls, pairs: Sequence[AnyItem], reviews: Iterable[Review]) -> Self:
         """Of pairs, or of items with one response."""
         reviewed = by_pair(reviews)
-        found = {review.seat for pair in pairs for review in reviewed[pair.id]}
-        seats = tuple(sorted(found, key=lambda seat: (seat.layer, seat.judge)))
+        heard = {review.seat for pair in pairs for review in reviewed[pair.id]}
+        seats = tuple(sorted(heard, key=lambda seat: (seat.layer, seat.judge)))
         margins = [margins_of(reviewed[pair.id], seats) for pair in pairs]
         labels = [SIGN[pair.label] if isinstance(pair.label, str) else pair.label for pair in pairs]
         tasks = [item.task for item in pairs if kind_for(item).orders == 1]
@@ -127,10 +127,10 @@ def length_review(pair: Pair) -> Review:
 def margins_of(reviews: Iterable[Review], seats: Sequence[Seat]) -> list[float]:
     """One item's row of the table."""
     given = by_seat(reviews)
-    return [_said(given[seat]) if seat in given else np.nan for seat in seats]
+    return [_margin_or_grade(given[seat]) if seat in given else np.nan for seat in seats]
 
 
-def _said(reviews: Sequence[Review]) -> float:
+def _margin_or_grade(reviews: Sequence[Review]) -> float:
     """A seat's lead for response a, or its grade of a single response."""
     if reviews[0].response is None:
         return cast.margin if (cast := ballot(reviews)) else np.nan
