@@ -47,11 +47,29 @@ def label(
     out: str | Path | None = None,
     format: Literal["xlsx", "csv"] | None = None,
 ) -> JobStatus | Rehearsal:
-    """Accept the verdicts that meet a `target` agreement with people, and put the rest in a sheet.
+    """Accept the verdicts that meet a target agreement with people, and put the rest in a sheet.
 
-    `source` is a `Result`, a run folder, a recorded set's name or a table of votes; later, it is
-    the job's folder, and `sheets` are those that came back to other places. The job remembers its
-    settings. If every pair has a label, this is a rehearsal and writes nothing.
+    Args:
+        source: A result, a run folder, a recorded set's name or a table of votes. For later
+            steps, the job's folder, which remembers the settings.
+        sheets: Filled sheets that are not in the job's folder.
+        target: The share of accepted verdicts that must match people's. A new job needs it.
+        confidence: How surely the target must hold. Defaults to 0.9.
+        sample: Random pairs that people label to set the threshold. 0 uses the stored labels.
+        audit: Accepted pairs that people check. Defaults to a tenth of them, up to 50.
+        seed: Of the sample and the audit.
+        minutes: A person's time for one label.
+        price: Dollars for one label.
+        relabel: Ignore the source's labels.
+        out: A new job's folder. Defaults to one under labelling/.
+        format: Of new sheets. Defaults to that of the latest, or "xlsx".
+
+    Returns:
+        The job's status and next `sheet`. If every pair has a label, it only rehearses.
+
+    Example:
+        >>> label(evaluate("demo", Longer()), target=0.85, relabel=True, sample=5).stage
+        'sampling'
     """
     goal = _given(target=target, confidence=confidence, sample=sample, audit=audit, seed=seed)
     rates = _given(minutes=minutes, price_usd=price)
@@ -59,17 +77,17 @@ def label(
         require(not (out or relabel), "--out and --relabel only start a new job.")
         folder = Path(source)
     else:
-        found = read_pairs(source)
-        cases = _readable_cases(found, relabel)
+        run = read_pairs(source)
+        cases = _readable_cases(run, relabel)
         if all(case.pair.label for case in cases):
             require(not sheets, "Every pair has a label. To take in sheets, name the job's folder.")
-            if found.metrics.get("fitted"):
+            if run.metrics.get("fitted"):
                 log.warning("If the panel was fitted on these labels, the rehearsal flatters it.")
-            return rehearse(found, cases, _new_goal(goal), Rates(**rates))
+            return rehearse(run, cases, _new_goal(goal), Rates(**rates))
         folder = Path(
-            out or Path("labelling", found.name if found.is_judged_here else Path(found.name).stem)
+            out or Path("labelling", run.name if run.is_judged_here else Path(run.name).stem)
         )
-        _start(folder, found, cases, goal, Rates(**rates))
+        _start(folder, run, cases, goal, Rates(**rates))
 
     with FileLock(folder / ".lock"):
         queue = label_queue.load(folder)
@@ -77,7 +95,7 @@ def label(
         if queue.entries and replace(wanted, audit=queue.goal.audit) != queue.goal:
             log.warning("Each new setting tried on the same labels is another chance of error.")
         queue.goal, queue.rates = wanted, replace(queue.rates, **rates)
-        _take_in(queue, folder, [Path(sheet) for sheet in sheets])
+        _read_sheets(queue, folder, [Path(sheet) for sheet in sheets])
         return _advance(queue, folder, format)
 
 
@@ -119,7 +137,7 @@ def _start(
     )
 
 
-def _take_in(queue: Queue, folder: Path, returned: Sequence[Path]) -> None:
+def _read_sheets(queue: Queue, folder: Path, returned: Sequence[Path]) -> None:
     """Read the folder's sheets and the returned ones. An error in any of them changes nothing."""
     shown = queue.shown()
     for path in [*_possible_sheets(folder), *returned]:
@@ -138,11 +156,11 @@ def _take_in(queue: Queue, folder: Path, returned: Sequence[Path]) -> None:
 
 def _possible_sheets(folder: Path) -> list[Path]:
     """Every file but the job's own and those that programs hide, with the latest saved last."""
-    own = {folder / label_queue.FILE, folder / LABELS}
+    job_files = {folder / label_queue.FILE, folder / LABELS}
     files = [
         path
         for path in folder.rglob("*")
-        if path.is_file() and path not in own
+        if path.is_file() and path not in job_files
         if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
     ]
     return sorted(files, key=lambda path: (path.stat().st_mtime, path))

@@ -149,10 +149,10 @@ def load(folder: Path) -> Queue:
     file = folder / FILE
     try:
         stored = dict(json.loads(file.read_bytes()))
-        found = stored.pop("format", None)
+        number = stored.pop("format", None)
         require(
-            found == FORMAT,
-            f"{file} has queue format {found}, and this version reads {FORMAT}. Upgrade widedeep.",
+            number == FORMAT,
+            f"{file} has queue format {number}, and this version reads {FORMAT}. Upgrade widedeep.",
         )
         return TypeAdapter(Queue).validate_python(stored)
     except InputError:

@@ -47,8 +47,8 @@ def read_sheet(path: Path, shown: Mapping[str, Pair]) -> list[Mark]:
         raise NotASheet(str(error)) from None
     key_column, better = table.find("key"), table.find(BETTER, "better")
     if not (key_column and better):
-        found = listed(table.columns)
-        raise NotASheet(f"{path} needs the columns 'key' and '{BETTER}'. It has {found}.")
+        columns = listed(table.columns)
+        raise NotASheet(f"{path} needs the columns 'key' and '{BETTER}'. It has {columns}.")
     if table.rows and not any(_key(row, key_column) in shown for row in table.rows):
         raise NotASheet(f"{path}: its keys are not from this queue.")
     labeller = table.find("labeller", *NAMES["annotator"])

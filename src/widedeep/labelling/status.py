@@ -91,18 +91,18 @@ class JobStatus(Printable):
             yield "Try a lower --target, a larger --sample or a better judge."
 
     def _agreement(self) -> Iterator[str]:
-        found = self.agreement
+        shares = self.agreement
         scope = "above the threshold" if self.target_met else "at any confidence"
         for name, share in (
-            (f"Model with people, on the labels {scope}", found.evidence),
-            ("Model with people, in the audit", found.audit),
-            ("Model with people, on the hard cases", found.hard),
-            ("Model with people, where several labelled a pair", found.model_with_people),
-            ("People with each other, on those pairs", found.people_with_each_other),
+            (f"Model with people, on the labels {scope}", shares.evidence),
+            ("Model with people, in the audit", shares.audit),
+            ("Model with people, on the hard cases", shares.hard),
+            ("Model with people, where several labelled a pair", shares.model_with_people),
+            ("People with each other, on those pairs", shares.people_with_each_other),
         ):
             if share.compared:
                 yield f"{name}: {percent(share.value)} ({share.agreeing:,} of {share.compared:,})"
-        if found.evidence.compared and not found.people_with_each_other.compared:
+        if shares.evidence.compared and not shares.people_with_each_other.compared:
             yield "People with each other: unknown until two named labellers answer the same rows."
         if self.audit_contradicts_target:
             yield "The audit is clearly below the target. Do not rely on the accepted verdicts."
@@ -154,11 +154,13 @@ def agreement_where_people_overlap(
 ) -> tuple[Share, Share]:
     """The model with each person, and people with each other, where several labelled a pair."""
     overlap = [
-        (said, cast) for said, cast in zip(verdicts, votes, strict=True) if said and cast[1:]
+        (verdict, cast)
+        for verdict, cast in zip(verdicts, votes, strict=True)
+        if verdict and cast[1:]
     ]
     several = [cast for _, cast in overlap]
     return (
-        with_people([said for said, _ in overlap], several, ties=True),
+        with_people([verdict for verdict, _ in overlap], several, ties=True),
         among_people(several, ties=True),
     )
 
