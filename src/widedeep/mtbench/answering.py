@@ -84,27 +84,27 @@ def answer(settings: Settings, name: str | None = None) -> Answered:
     file.parent.mkdir(parents=True, exist_ok=True)
     log.info("Asking %s %d of %d questions.", settings.llm.model, len(waiting), len(questions))
 
-    exam = _Exam(settings, name, Progress(name, len(waiting), "questions"))
+    answerer = _Answerer(settings, name, Progress(name, len(waiting), "questions"))
     try:
-        run_to_end(exam.sit(waiting))
+        run_to_end(answerer.answer_all(waiting))
     finally:
-        _append(file, [exam.rows[q.key] for q in waiting if q.key in exam.rows])
-    meter = exam.progress.meter
+        _append(file, [answerer.rows[q.key] for q in waiting if q.key in answerer.rows])
+    meter = answerer.progress.meter
     return Answered(
         file=str(file),
         model=name,
         questions=len(questions),
         already_answered=len(questions) - len(waiting),
-        added=len(exam.rows),
-        failed=dict(sorted(exam.failures.items())),
-        truncated_turns=sum(len(row.get("truncated_turns", ())) for row in exam.rows.values()),
+        added=len(answerer.rows),
+        failed=dict(sorted(answerer.failures.items())),
+        truncated_turns=sum(len(row.get("truncated_turns", ())) for row in answerer.rows.values()),
         calls=meter.total().calls,
         cost_usd=meter.total().cost_usd,
         spent_usd=meter.spent_usd,
     )
 
 
-class _Exam:
+class _Answerer:
     """One model's way through the questions. A question gets a row only if every turn succeeds."""
 
     def __init__(self, settings: Settings, name: str, progress: Progress) -> None:
@@ -112,7 +112,7 @@ class _Exam:
         self.rows: dict[str, dict[str, Any]] = {}
         self.failures: Counter[str] = Counter()
 
-    async def sit(self, questions: list[Question]) -> None:
+    async def answer_all(self, questions: list[Question]) -> None:
         async with self.settings.client() as client:
             session = Session(client, self.progress.meter, Vote().next_wave)
             with self.progress:
@@ -131,7 +131,8 @@ class _Exam:
                 self.failures[answer.status] += 1
                 break
             messages += (Message("assistant", answer.value.text),)
-            truncated += [number] * (answer.value.status == TRUNCATED)
+            if answer.value.status == TRUNCATED:
+                truncated.append(number)
         else:
             self.rows[question.key] = self._row(question, messages, truncated)
         self.progress.advance()

@@ -195,7 +195,7 @@ class _PackedSet:
         opinions = [
             (
                 *(r.order, r.status, r.vote or kind.in_words(r.grade)),
-                *(_short(r.scores), _short(r.probabilities), self._text(r), r.criteria),
+                *(_rounded(r.scores), _rounded(r.probabilities), self._text(r), r.criteria),
             )
             for r in reviews
         ]
@@ -205,7 +205,8 @@ class _PackedSet:
     def _text(self, review: Review) -> str | None:
         key = hash(review.text)  # Keeping the texts themselves would hold the whole run in memory.
         if review.text and key not in self._text_places:
-            shelf = self._texts[review.pair_id not in self._doubtful]
+            first, other = self._texts
+            shelf = first if review.pair_id in self._doubtful else other
             self._text_places[key] = shelf.put(review.text)
         return review.text and self._text_places[key]
 
@@ -261,7 +262,7 @@ def _content(item: AnyItem, kind: Kind) -> dict[str, Any]:
     return {"turns": turns_of(item), **kind.labels_shown(item), **given}
 
 
-def _short(values: Sequence[float] | None) -> list[float] | None:
+def _rounded(values: Sequence[float] | None) -> list[float] | None:
     return [round(value, 3) for value in values] if values else None
 
 

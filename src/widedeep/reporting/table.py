@@ -53,7 +53,7 @@ def runs_table(runs: Iterable[NamedConfig]) -> pd.DataFrame:
     """
     judged = list({run.name: run for run in runs if "study" not in run.metrics}.values())
     settings = [dict(flatten(run.config)) for run in judged]
-    rows = [_row(run, own) for run, own in zip(judged, settings, strict=True)]
+    rows = [_row(run, run_settings) for run, run_settings in zip(judged, settings, strict=True)]
     table = pd.DataFrame(rows, columns=_COLUMNS).assign(data_label=data_names(judged))
     table = table.astype(dict.fromkeys(["width", "depth", *_MEASURES], float))
     table["tokens"] = table["prompt_tokens"] + table["completion_tokens"]
@@ -104,14 +104,14 @@ def _row(run: NamedConfig, settings: Mapping[str, Any]) -> dict[str, Any]:
     width, depth = settings.get("judge.width"), settings.get("judge.depth")
     if depth and not width:
         width = metrics["reviews"] / metrics["pairs"] / depth / kind_of(metrics).orders
-    own = {
+    identity = {
         "run": run.name,
         "kind": kind_of(metrics).name,
         "models": ", ".join(metrics.get("models") or ()),
     }
     roles = settings.get("judge.roles.source", settings.get("judge.roles"))
     network = {"width": width, "depth": depth, "roles": roles}
-    return {name: metrics.get(name) for name in _COLUMNS} | own | network
+    return {name: metrics.get(name) for name in _COLUMNS} | identity | network
 
 
 def _names(runs: Sequence[NamedConfig]) -> dict[str, list[str]]:
@@ -119,7 +119,7 @@ def _names(runs: Sequence[NamedConfig]) -> dict[str, list[str]]:
     settings = differing_settings(runs)
     columns = {}
     for column, ignored in _WITHOUT.items():
-        kept = [{key: own[key] for key in own if key not in ignored} for own in settings]
+        kept = [{key: of_run[key] for key in of_run if key not in ignored} for of_run in settings]
         last_resorts = ["" if ignored else run.name[-6:] for run in runs]
         columns[column] = [
             name.strip() or f"judge={run.metrics['judge']}"

@@ -165,7 +165,7 @@ class WandB:
 
 def _diagnosis(metrics: Mapping[str, Any]) -> dict[str, str]:
     """Each check's sentence, as a column of the runs table."""
-    return {f"diagnosis_{found['check']}": found["text"] for found in metrics.get("diagnosis", ())}
+    return {f"diagnosis_{note['check']}": note["text"] for note in metrics.get("diagnosis", ())}
 
 
 def new_id(key: str) -> str:

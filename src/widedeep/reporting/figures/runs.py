@@ -50,14 +50,14 @@ def kappa_against_cost(
     data = table.assign(cost=1000 * table[column] / table["pairs"]).dropna(subset="kappa")
     figure, axes = new_axes(size)
     if data["series"].nunique() <= _MOST_LINES:
-        for (name, rows), look in zip(data.groupby("series"), _looks(), strict=False):
-            _points(axes, rows.sort_values("cost"), str(name), *look, line="-")
+        for (name, rows), style in zip(data.groupby("series"), _point_styles(), strict=False):
+            _points(axes, rows.sort_values("cost"), str(name), *style, line="-")
             if len(rows) > 1:
-                _mark_widths(axes, rows, look[0])
+                _mark_widths(axes, rows, style[0])
     else:
         _points(axes, data, "a run", "#BBBBBB", ".")
-        for (label, words), look in zip((marked or {}).items(), _looks(), strict=False):
-            _points(axes, data[data["label"] == label], f"{words}: {label}", *look)
+        for (label, words), style in zip((marked or {}).items(), _point_styles(), strict=False):
+            _points(axes, data[data["label"] == label], f"{words}: {label}", *style)
     if not (measured := data.dropna(subset="longer_kappa")).empty:
         _mark_baseline(axes, measured.sort_values("scored")["longer_kappa"].iloc[-1])
     if 0 < _LOG_SCALE_FROM * data["cost"].min() < data["cost"].max():
@@ -105,9 +105,9 @@ def width_by_depth(grids: Sequence[pd.DataFrame], width: float = SIZE[0]) -> Fig
 
 
 @styled()
-def roles_by_task(found: Sequence[RoleAgreement], width: float = SIZE[0]) -> Figure:
+def roles_by_task(roles: Sequence[RoleAgreement], width: float = SIZE[0]) -> Figure:
     """The commonest roles. A cell is blank where the role is not among that task's commonest."""
-    frame = pd.DataFrame([(r.role, r.task, r.share) for r in found], columns=["role", "task", "x"])
+    frame = pd.DataFrame([(r.role, r.task, r.share) for r in roles], columns=["role", "task", "x"])
     shares = frame.pivot_table("x", "role", "task", sort=False)
     shares = shares.loc[shares.sum(axis="columns").nlargest(_MOST_ROLES).index]
     figure, axes = new_axes((width, 0.9 + 1.2 * _LINE_HEIGHT * len(shares)))
@@ -126,7 +126,7 @@ def per_source(table: pd.DataFrame, by: str = "source", width: float = SIZE[0]) 
     parts["row"] = parts["part"].map({name: row for row, name in enumerate(first["part"])})
     runs = parts.groupby("label", sort=False)
     figure, axes = new_axes((width, 0.7 + 1.15 * _LINE_HEIGHT * len(first)))
-    for at, ((name, rows), (colour, marker)) in enumerate(zip(runs, _looks(), strict=False)):
+    for at, ((name, rows), (colour, marker)) in enumerate(zip(runs, _point_styles(), strict=False)):
         dodged = rows["row"] + 0.6 * ((at + 0.5) / len(runs) - 0.5)
         axes.plot(rows["kappa"], dodged, marker, color=colour, ms=6, zorder=3, label=name)
     names = [f"{_cut(p)} ({n:,})" for p, n in zip(first["part"], first["scored"], strict=True)]
@@ -163,7 +163,7 @@ def _measure(table: pd.DataFrame) -> str:
     return KINDS[table["kind"].iloc[0]].measure.capitalize()
 
 
-def _looks() -> "zip[tuple[str, str]]":
+def _point_styles() -> "zip[tuple[str, str]]":
     """The cycles differ in length, so a colour returns with another marker."""
     return zip(cycle(PALETTE), cycle(MARKERS[:-1]), strict=False)
 
