@@ -68,10 +68,10 @@ def checked(target: Target) -> Target:
     @wraps(target)
     def checking(*positional: Any, **named: Any) -> Any:
         try:
-            given = signature.bind(*positional, **named).arguments
+            arguments = signature.bind(*positional, **named).arguments
         except TypeError as error:
             raise InputError(f"{target.__qualname__.partition('.')[0]}: {error}.") from None
-        for name, value in given.items():
+        for name, value in arguments.items():
             parameter = signature.parameters[name]
             hint = parameter.annotation
             if parameter.kind is parameter.VAR_KEYWORD or hint is parameter.empty:

@@ -199,8 +199,8 @@ class Item:
 
     def labels(self) -> list[float]:
         """Every number that people gave it."""
-        given = [self.label, *self.human_labels.values(), *self.criterion_labels.values()]
-        return [label for label in given if label is not None]
+        labels = [self.label, *self.human_labels.values(), *self.criterion_labels.values()]
+        return [label for label in labels if label is not None]
 
     @property
     def numbers(self) -> range:

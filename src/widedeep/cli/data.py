@@ -88,8 +88,8 @@ def _check(arguments: argparse.Namespace) -> None:
     from widedeep.judges.prompting.templates import as_seen
 
     source = _source([word for word in (arguments.file, *arguments.words) if word != "--json"])
-    found = check(source.reading, source.load(), as_seen)
-    show(found, arguments.json or "--json" in arguments.words)
+    data_check = check(source.reading, source.load(), as_seen)
+    show(data_check, arguments.json or "--json" in arguments.words)
 
 
 def _export(arguments: argparse.Namespace) -> None:
@@ -125,11 +125,11 @@ def _check_target(out: Path, folder: "RunFolder", overwrite: bool) -> None:
     if not out.exists():
         return
     data = folder.config.get("data") or {}
-    given = [Path(data[key]) for key in ("path", "path_b", "questions") if data.get(key)]
-    own = [folder.path / f"{name}.jsonl" for name in ("pairs", "reviews", "verdicts")]
+    inputs = [Path(data[key]) for key in ("path", "path_b", "questions") if data.get(key)]
+    run_files = [folder.path / f"{name}.jsonl" for name in ("pairs", "reviews", "verdicts")]
     # A relative path was relative to wherever the run was started, so its name has to do.
-    is_input = any(not path.is_absolute() and path.name == out.name for path in given) or any(
-        path.exists() and path.samefile(out) for path in map(Path.expanduser, given + own)
+    is_input = any(not path.is_absolute() and path.name == out.name for path in inputs) or any(
+        path.exists() and path.samefile(out) for path in map(Path.expanduser, inputs + run_files)
     )
     require(not is_input, f"{out} is one of the run's own files or inputs. Choose another name.")
     require(overwrite, f"{out} exists. Choose another name, or add --overwrite.")

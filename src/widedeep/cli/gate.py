@@ -25,9 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     require(not (arguments.json and arguments.markdown), "Give --json or --markdown, not both.")
-    found = gate(arguments.run, margin=arguments.margin, labels=arguments.labels)
+    decision = gate(arguments.run, margin=arguments.margin, labels=arguments.labels)
     if arguments.markdown:
-        print(found.markdown())
+        print(decision.markdown())
     else:
-        show(found, arguments.json)
-    return 0 if found.outcome == "pass" else NOT_PASSED
+        show(decision, arguments.json)
+    return 0 if decision.outcome == "pass" else NOT_PASSED

@@ -180,10 +180,10 @@ class CellBuilder:
 
     def build(self, line: Sequence[str]) -> Cell:
         cell = self._build(line)
-        own = spec_of(cell.settings.judge).aggregation
-        if cell.choices.get("aggregation") != "own" or own == "vote":
+        judge_aggregation = spec_of(cell.settings.judge).aggregation
+        if cell.choices.get("aggregation") != "own" or judge_aggregation == "vote":
             return cell
-        return self._build(line, aggregation=own)
+        return self._build(line, aggregation=judge_aggregation)
 
     def _build(self, line: Sequence[str], aggregation: Aggregator | str | None = None) -> Cell:
         named = [f"aggregation={aggregation}"] if isinstance(aggregation, str) else []
@@ -191,20 +191,20 @@ class CellBuilder:
         if isinstance(aggregation, Aggregator):
             values["aggregation"] = aggregation
         secrets = secrets_in([values, line])
-        own = {key: value for key, value in values.items() if key not in ("prices", "arms")}
-        own = with_prices(with_models(own), values["prices"])
+        nodes = {key: value for key, value in values.items() if key not in ("prices", "arms")}
+        nodes = with_prices(with_models(nodes), values["prices"])
         if best_of:
-            own["judge"] = {TARGET: _BEST_OF, "by": own["judge"]}
+            nodes["judge"] = {TARGET: _BEST_OF, "by": nodes["judge"]}
         # Groups first, so that a mistake is reported under the key that the user typed.
-        ordered = dict(sorted(own.items(), key=lambda item: item[0] in ("judge", "study")))
+        ordered = dict(sorted(nodes.items(), key=lambda item: item[0] in ("judge", "study")))
         try:
             settings: Settings = self._builder.construct(Settings, ordered)
         except InputError as error:
             raise InputError(redact(str(error), secrets)) from None
-        if GIVEN in own["judge"]:  # It brings its own.
-            del own["llm"], own["roles"]
+        if GIVEN in nodes["judge"]:  # It brings its own.
+            del nodes["llm"], nodes["roles"]
         data = self._data.setdefault(id(settings.data), LoadedData(settings.data))
-        config = self._builder.spelled_out(own)
+        config = self._builder.spelled_out(nodes)
         secrets += _secrets_of_own_backends(settings, config)
         overrides = redact(list(line), secrets)
         return Cell(settings, data, redact(config, secrets), overrides, choices, secrets)
@@ -217,14 +217,14 @@ class CellBuilder:
         if not (judge.get(TARGET) == _BEST_OF and isinstance(name := judge.get("by"), str)):
             return values, choices, False
         others = [word for word in line if not re.match(r"\+*judge(\.(by|samples|gap))?=", word)]
-        player, own = self._composition.resolve([*others, f"judge={name}"])
-        return player, own | {"judge": choices["judge"]}, True
+        player, player_choices = self._composition.resolve([*others, f"judge={name}"])
+        return player, player_choices | {"judge": choices["judge"]}, True
 
 
 def _secrets_of_own_backends(settings: Settings, config: dict[str, Any]) -> list[str]:
     """Only a user's backend knows which of its settings are secret."""
-    own = [
+    user_backends = [
         llm for llm in (settings.llm, *spec_of(settings.judge).models) if not isinstance(llm, Model)
     ]
     texts = [str(value) for _, value in flatten(config)]
-    return [text for text in texts if any(llm.redact(text) != text for llm in own)]
+    return [text for text in texts if any(llm.redact(text) != text for llm in user_backends)]

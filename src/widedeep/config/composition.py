@@ -63,11 +63,11 @@ class Composition:
             hydra = self.master.hydra
             self.is_sweep = multirun or hydra.mode == RunMode.MULTIRUN or bool(self.master.arms)
             params = [f"{key}={value}" for key, value in (hydra.sweeper.params or {}).items()]
-            own = [o for o in typed if not o.is_hydra_override() and o.key_or_group != "arm"]
+            common = [o for o in typed if not o.is_hydra_override() and o.key_or_group != "arm"]
             self.lines = [
                 line
                 for arm in self._arms(typed)
-                for line in grid([*map(self._parse, [*params, *arm]), *own])
+                for line in grid([*map(self._parse, [*params, *arm]), *common])
             ]
         for override in typed:
             require(
@@ -89,8 +89,8 @@ class Composition:
         with _explained(self._secrets):
             composed = self._compose([*line, *self.master.hydra.overrides.hydra])
             choices = {**composed.hydra.runtime.choices, **self._added_choices(line)}
-            own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-            config = self._with_values(own, line)
+            root = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+            config = self._with_values(root, line)
             if choices.get("llm", "a config without that group") is None:
                 return self.resolve([*line, f"llm={_default_llm(config)}"])
             values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
@@ -158,7 +158,7 @@ def _config_loader(config_dir: Path | None) -> ConfigLoader:
     """It looks in the user's `conf/` and `experiments/` before ours."""
     require(config_dir is None or config_dir.is_dir(), f"{config_dir} is not a folder.")
     homes = [*([config_dir.resolve()] if config_dir else []), Path.cwd(), BUNDLED]
-    confs = [home / "conf" for home in homes if not _is_another_tools(home / "conf")]
+    confs = [home / "conf" for home in homes if not _is_foreign_config(home / "conf")]
     Plugins.instance().register(_Folders)
     users_app = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
@@ -171,7 +171,7 @@ def _config_loader(config_dir: Path | None) -> ConfigLoader:
         GlobalHydra.instance().hydra = users_app
 
 
-def _is_another_tools(conf: Path) -> bool:
+def _is_foreign_config(conf: Path) -> bool:
     primary = conf / "config.yaml"
     return primary.is_file() and b"widedeep" not in primary.read_bytes()
 
@@ -180,8 +180,8 @@ def _default_llm(config: DictConfig) -> str:
     """Only a command that names no model, and needs just one, gets the starter."""
     plain = cast(dict[str, Any], OmegaConf.to_container(config))
     judge = plain["judge"]
-    has_own = "models" in judge or not isinstance(judge.get("llm", ""), str)
-    return "local" if has_own or plain["models"] or "model" in plain["llm"] else "starter"
+    judge_has_models = "models" in judge or not isinstance(judge.get("llm", ""), str)
+    return "local" if judge_has_models or plain["models"] or "model" in plain["llm"] else "starter"
 
 
 @contextmanager

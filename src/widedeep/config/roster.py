@@ -24,21 +24,21 @@ def with_models(config: Node) -> Node:
 
     A judge's `llm` falls back on the run's. A judge's `models` needs several.
     """
-    given, llm, judge = config.get("models"), config["llm"], config["judge"]
+    entries, llm, judge = config.get("models"), config["llm"], config["judge"]
     if not isinstance(llm, dict) or not isinstance(judge, dict):
         return config
-    takers = [key for key in ("llm", "models") if key in judge and judge[key] == given]
-    if given is None and "models" not in takers:
+    takers = [key for key in ("llm", "models") if key in judge and judge[key] == entries]
+    if entries is None and "models" not in takers:
         return config | {"judge": judge | dict.fromkeys(takers, llm)}
-    if given is None:
+    if entries is None:
         is_default = llm.get(TARGET) in _ON_THIS_MACHINE and llm.get("model") in _SMALL_MODELS
         require(is_default, f"This judge needs several models. List them, {_EXAMPLE}.")
-        given = _SMALL_MODELS
-    require(isinstance(given, list) and given, f"models must be a list, {_EXAMPLE}.")
+        entries = _SMALL_MODELS
+    require(isinstance(entries, list) and entries, f"models must be a list, {_EXAMPLE}.")
     if not takers:
         log.warning("This judge does not use the list in `models`.")
-    models = [_model(entry, llm, f"models.{index}") for index, entry in enumerate(given)]
-    alike = [own for own in models if own.get(TARGET) == llm.get(TARGET)] or models
+    models = [_model(entry, llm, f"models.{index}") for index, entry in enumerate(entries)]
+    alike = [model for model in models if model.get(TARGET) == llm.get(TARGET)] or models
     return config | {
         "llm": llm | {"model": llm.get("model") or alike[0].get("model")},
         "models": models,

@@ -20,7 +20,7 @@ def identical_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     twins: dict[object, Pair] = {}
     for pair in pairs:
         for name, side in (("a", pair), ("b", pair.mirrored())):
-            history = tuple(Turn(question, own, own) for question, own, _ in side.history)
+            history = tuple(Turn(question, answer, answer) for question, answer, _ in side.history)
             twin = Pair(
                 pair.question,
                 side.response_a,

@@ -99,14 +99,15 @@ def read_battles(path: str | Path) -> list[Pair]:
     columns.assign("count", [c for c in counts if any(map(is_number, table.cells(c)))][:1])
     layout = columns.layout()
     lacking = [role for role in ("model_a", "model_b") if not layout.one(role)]
-    lacking += ["winner"] * (not any(map(layout.one, ("label", "winner", "votes"))))
+    if not any(map(layout.one, ("label", "winner", "votes"))):
+        lacking.append("winner")
     require(
         not lacking,
         f"{table.name} has no column {' or '.join(lacking)}. It has {listed(table.columns)}.",
     )
     if column := layout.one("count"):
         logger.info("%s: each row counts as often as %s says.", table.name, quoted(column))
-    times = [_times(row, layout) for row in table.rows]
+    times = [_battle_count(row, layout) for row in table.rows]
     check_rows(sum(times), f"{table.name}, with each row counted as often as it says,")
     reader = LabelReader(table, layout, {})
     battles = with_one_spelling([_battle(row, layout, reader) for row in table.rows], table.name)
@@ -213,7 +214,7 @@ def _review(pair_id: str, row: Row, judge: str) -> Review:
     return review if vote else replace(review, status=MISSING, usage=Usage.unknown(calls=0))
 
 
-def _times(row: Row, layout: Layout) -> int:
+def _battle_count(row: Row, layout: Layout) -> int:
     count = number_in(row.get(layout.one("count"))) if layout.one("count") else 1.0
     if count is None or count < 0 or not count.is_integer():
         cell = f"{quoted(layout.one('count'))} is {quoted(layout.text(row, 'count'))}"
@@ -227,7 +228,7 @@ def _battle(row: Row, layout: Layout, reader: LabelReader) -> Pair:
     label, votes = _winner(row, layout, reader)
     cells = [row.get(layout.one(role)) for role in ("response_a", "response_b")]
     try:
-        first, second = (list(_said(cell)) for cell in cells)
+        first, second = (list(_messages(cell)) for cell in cells)
     except InputError:  # A ranking needs no texts, and says which battles lack them for --style.
         cells, first, second = [], [], []
     a, b = (
@@ -249,7 +250,7 @@ def _battle(row: Row, layout: Layout, reader: LabelReader) -> Pair:
     )
 
 
-def _said(cell: object) -> Iterator[Message]:
+def _messages(cell: object) -> Iterator[Message]:
     turns = unpacked(cell)
     is_listed = isinstance(turns, list) and (is_chat(turns) or turns_in(turns))
     for turn in turns if is_listed else [cell]:

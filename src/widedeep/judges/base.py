@@ -42,7 +42,7 @@ class Extras:
     """Text for the run folder, in parts. It may quote the pairs, so git ignores it."""
 
     def __or__(self, other: "Extras") -> "Extras":
-        return Extras(**{key: {**ours, **getattr(other, key)} for key, ours in vars(self).items()})
+        return Extras(**{key: {**part, **getattr(other, key)} for key, part in vars(self).items()})
 
 
 @runtime_checkable

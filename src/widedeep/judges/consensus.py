@@ -29,7 +29,7 @@ class Consensus:
             reviews = [review for review in reviews if review.layer == 1]
         if not reviews:
             return Verdict(pair_id, None, TOO_FEW_REVIEWS)
-        ballots = {seat: ballot(own) for seat, own in by_seat(reviews).items()}
+        ballots = {seat: ballot(seat_reviews) for seat, seat_reviews in by_seat(reviews).items()}
         last = max(seat.layer for seat in ballots)
         # One who spoke earlier and is missing from the last round has not agreed either.
         final = [ballots.get(Seat(seat.judge, last)) for seat in ballots]
@@ -47,7 +47,7 @@ class Consensus:
         """With early stop, one seat after another until one fails or dissents."""
         if not early_stop:
             return waiting
-        heard = [review for review in reviews if review.layer == waiting[0].layer]
-        if not heard:
+        layer_reviews = [review for review in reviews if review.layer == waiting[0].layer]
+        if not layer_reviews:
             return waiting[:2]
-        return waiting[:1] if Consensus().decide("", heard).verdict else ()
+        return waiting[:1] if Consensus().decide("", layer_reviews).verdict else ()

@@ -48,7 +48,7 @@ def joined(
         return replace(whole, vote=outcome_of(a - b), scores=(a, b), criteria=scores)
     grades = {name: review.grade for name, review in named.items() if review.grade is not None}
     grade = min(grades.values()) if scale == "pass_fail" else fmean(grades.values())
-    return replace(whole, grade=grade, criteria={name: (own,) for name, own in grades.items()})
+    return replace(whole, grade=grade, criteria={name: (value,) for name, value in grades.items()})
 
 
 def by_criterion(items: Sequence[AnyItem], reviews: Sequence[Review]) -> Extras:
@@ -65,15 +65,15 @@ def by_criterion(items: Sequence[AnyItem], reviews: Sequence[Review]) -> Extras:
     if not won:
         return Extras()
     winners: dict[str, list[str | int | None]] = {}
-    for own in won.values():
-        for name, winner in own.items():
+    for item_winners in won.values():
+        for name, winner in item_winners.items():
             winners.setdefault(name, []).append(winner)
     numbers = sorted({review.response for review in reviews if review.response})
     columns: Sequence[str | int] = [*numbers, "tie"] if numbers else OUTCOMES
-    counts = {name: {str(c): own.count(c) for c in columns} for name, own in winners.items()}
+    counts = {name: {str(c): wins.count(c) for c in columns} for name, wins in winners.items()}
     return Extras(
         metrics={"wins_by_criterion": counts},
-        tables={"Wins by criterion": [{"criterion": name, **own} for name, own in counts.items()]},
+        tables={"Wins by criterion": [{"criterion": name, **row} for name, row in counts.items()]},
         files={"criteria.jsonl": [json_line({"id": id, "criteria": w}) for id, w in won.items()]},
     )
 
@@ -84,10 +84,10 @@ def _winner(item: AnyItem, reviews: Sequence[Review], name: str) -> Outcome | in
         return _game_winner(values)
     points: dict[int, list[float]] = {n: [] for n, _ in enumerate(item.responses, 1)}
     for a, b in {(review.response or 0, review.against) for review in reviews}:
-        own = [(r, value) for r, value in values if (r.response, r.against) == (a, b)]
+        matching = [(r, value) for r, value in values if (r.response, r.against) == (a, b)]
         if b is None:
-            points[a] = [grade for _, (grade,) in own]
-        elif winner := _game_winner(own):
+            points[a] = [grade for _, (grade,) in matching]
+        elif winner := _game_winner(matching):
             points[a].append(SIGN[winner])
             points[b].append(-SIGN[winner])
     if not all(points.values()):
@@ -99,4 +99,4 @@ def _winner(item: AnyItem, reviews: Sequence[Review], name: str) -> Outcome | in
 def _game_winner(values: Sequence[tuple[Review, tuple[float, ...]]]) -> Outcome | None:
     """The vote of the seats that answered in both orders."""
     seats = by_seat(replace(r, vote=outcome_of(a - b), scores=(a, b)) for r, (a, b) in values)
-    return Swap().decide("", [r for own in seats.values() if len(own) == 2 for r in own]).verdict
+    return Swap().decide("", [r for both in seats.values() if len(both) == 2 for r in both]).verdict

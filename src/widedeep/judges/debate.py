@@ -106,7 +106,7 @@ class Debate(Prompted):
             rubric=self._criterion(pair, language),
             speaker=speaker,
             heard=heard,
-            mark=self.templates.mark([*texts_of(pair), *(said.speech.text for said in heard)]),
+            mark=self.templates.mark([*texts_of(pair), *(turn.speech.text for turn in heard)]),
         )
 
     def _criterion(self, pair: Pair, language: Language) -> str:
@@ -117,11 +117,13 @@ class Debate(Prompted):
     @cached_property
     def _examples(self) -> dict[Language, tuple[Message, ...]]:
         return {
-            code: self.templates.examples(code, "pair and speech", partial(self._worked, code))
+            code: self.templates.examples(
+                code, "pair and speech", partial(self._worked_example, code)
+            )
             for code in get_args(Language)
         }
 
-    def _worked(self, language: Language, example: Any) -> tuple[str, str]:
+    def _worked_example(self, language: Language, example: Any) -> tuple[str, str]:
         return self._prompt(Pair(*example["pair"]), language), example["speech"]
 
 
@@ -204,7 +206,8 @@ class _Sitting:
 
 def read_speech(reply: Reply, judged: Sequence[str] = ()) -> Speech:
     text = spoken(reply.text)
-    own = _END_OF_QUOTE.split(text)[-1]  # Weak models echo the prompt, with others' votes in it.
-    if not (vote := read_verdict(VOTE, own, judged)):
+    # Weak models echo the prompt, with others' votes in it.
+    after_quote = _END_OF_QUOTE.split(text)[-1]
+    if not (vote := read_verdict(VOTE, after_quote, judged)):
         raise Unreadable
     return Speech(text, vote[0])

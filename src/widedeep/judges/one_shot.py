@@ -91,11 +91,11 @@ class OneShot(Prompted):
     def _examples(self) -> dict[Language, tuple[Message, ...]]:
         return {
             code: self.templates.examples(
-                code, "texts and reply", partial(self._worked, code), **self._variables
+                code, "texts and reply", partial(self._worked_example, code), **self._variables
             )
             for code in get_args(Language)
         }
 
-    def _worked(self, language: Language, example: Any) -> tuple[str, str]:
+    def _worked_example(self, language: Language, example: Any) -> tuple[str, str]:
         question, *responses = example["texts"]
         return self.prompt(Pair(question, responses[0], responses[-1]), language), example["reply"]

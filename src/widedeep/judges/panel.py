@@ -106,8 +106,8 @@ class Panel(Prompted):
 
     def _prompted(self, members: Mapping[Seat, Any]) -> list[Any]:
         """The members that were given as models, and so use the panel's prompts."""
-        given = zip(self.models, members.values(), strict=True)
-        return [member for voter, member in given if isinstance(voter, Backend)]
+        seated = zip(self.models, members.values(), strict=True)
+        return [member for voter, member in seated if isinstance(voter, Backend)]
 
     def _on_scale(self, review: Review) -> Review:
         """A function's number means nothing in a mean of grades on another scale."""

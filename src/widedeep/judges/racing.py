@@ -24,15 +24,15 @@ async def race(
     """Call `grade(number, sample)` in rounds. Without a gap, no response drops out."""
     if gap is None:
         jobs = (grade(number, sample) for sample in range(samples) for number in numbers)
-        return [review for own in await together(jobs) for review in own]
+        return [review for sample_reviews in await together(jobs) for review in sample_reviews]
     reviews: list[Review] = []
     for sample in range(samples):
         if sample and session.may_stop:
             numbers = _contenders(numbers, reviews, sample, gap)
             if len(numbers) == 1:
                 break
-        for own in await together(grade(number, sample) for number in numbers):
-            reviews += own
+        for sample_reviews in await together(grade(number, sample) for number in numbers):
+            reviews += sample_reviews
     return reviews
 
 

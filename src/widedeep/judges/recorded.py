@@ -76,12 +76,10 @@ class Recorded:
         return await session.in_waves(self._seats(pair), consult, self.early_stop)
 
     async def _race(self, item: Item, seats: list[list[Review]], session: Session) -> list[Review]:
-        grades = {
-            n: [[r for r in given if r.response == n] for given in seats] for n in item.numbers
-        }
+        grades = {n: [[r for r in seat if r.response == n] for seat in seats] for n in item.numbers}
 
         async def grade(number: int, sample: int) -> list[Review]:
-            reviews = [given[sample] for given in grades[number] if sample < len(given)]
+            reviews = [seat[sample] for seat in grades[number] if sample < len(seat)]
             for review in reviews:
                 session.count_recorded(review, sample)
             return reviews
@@ -109,7 +107,7 @@ class Recorded:
 
     @cached_property
     def _judges(self) -> Sequence[str]:
-        known = list(dict.fromkeys(r.judge for given in self._reviews.values() for r in given))
+        known = list(dict.fromkeys(r.judge for reviews in self._reviews.values() for r in reviews))
         judges = self.members or known
         for judge in judges:
             require(

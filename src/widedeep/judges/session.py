@@ -58,7 +58,7 @@ class Answer(Generic[T]):
     usage: Usage = field(default_factory=Usage)
 
 
-def _as_it_is(text: str) -> Any:
+def _raw_text(text: str) -> Any:
     return text
 
 
@@ -86,7 +86,7 @@ class Session:
         self,
         llm: Backend,
         request: Request | str,
-        reader: Reader[T] | Callable[[str], T | None] = _as_it_is,
+        reader: Reader[T] | Callable[[str], T | None] = _raw_text,
     ) -> Answer[T]:
         """Ask, and ask again if the reply is unreadable. A failure has no value, only a status.
 

@@ -114,7 +114,7 @@ class _HighestGrade:
 
     def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
         of_response = _grouped(reviews, lambda review: review.response or 0)
-        means = {number: self._mean(given) for number, given in sorted(of_response.items())}
+        means = {number: self._mean(group) for number, group in sorted(of_response.items())}
         graded = {number: mean for number, mean in means.items() if mean is not None}
         scores = tuple(means.values())
         if not graded or (len(graded) < len(means) and self.tally.quorum):
@@ -122,7 +122,7 @@ class _HighestGrade:
         longest = max(len(of_response[number]) for number in graded)
         finishers = {n: mean for n, mean in graded.items() if len(of_response[n]) == longest}
         span = self.scale and SCALES[self.scale][1] - SCALES[self.scale][0]
-        return _led_by(pair_id, finishers, scores, span)
+        return _verdict_among(pair_id, finishers, scores, span)
 
     def _mean(self, reviews: Sequence[Review]) -> float | None:
         grades = grades_of(self.tally.graded(reviews))
@@ -146,7 +146,7 @@ class _Tournament:
             wins[second] += (1 - SIGN[game.verdict]) / 2
         if not wins:
             return Verdict(pair_id, status=TOO_FEW_REVIEWS)
-        return _led_by(pair_id, wins, tuple(wins[n] for n in sorted(wins)), len(wins) - 1)
+        return _verdict_among(pair_id, wins, tuple(wins[n] for n in sorted(wins)), len(wins) - 1)
 
     def next_wave(
         self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
@@ -166,7 +166,7 @@ def _longest(item: Item) -> Verdict:
     )
 
 
-def _led_by(
+def _verdict_among(
     item_id: str, finishers: dict[int, float], scores: tuple[float | None, ...], span: int | None
 ) -> Verdict:
     """The confidence is the lead over the runner-up, as a share of the greatest possible."""

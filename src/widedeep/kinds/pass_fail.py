@@ -49,7 +49,7 @@ class PassFailKind(RatingKind):
     def written(self, value: float | None) -> str:
         return percent(value)
 
-    def _is_on(self, scale: GradeScale, label: float) -> bool:
+    def _is_on_scale(self, scale: GradeScale, label: float) -> bool:
         return label in SCALES[scale]
 
     def _estimates(self, judged: Judged, seed: int) -> dict[str, Estimate]:

@@ -42,7 +42,7 @@ class RatingKind(GradedKind):
         for item in items:
             for label in item.labels():
                 require(
-                    not judge.scale or self._is_on(judge.scale, label),
+                    not judge.scale or self._is_on_scale(judge.scale, label),
                     f"Item {item.id} has the label {label:g}, which is not on the scale "
                     f"{judge.scale}. Set judge.scale to that of the labels: {', '.join(SCALES)}.",
                 )
@@ -76,7 +76,7 @@ class RatingKind(GradedKind):
         judged = counted(metrics["judged"], "item")
         return f"gives a {title.lower()} of {self.written(metrics[key])} on {judged}"
 
-    def _is_on(self, scale: GradeScale, label: float) -> bool:
+    def _is_on_scale(self, scale: GradeScale, label: float) -> bool:
         lowest, highest = SCALES[scale]
         return lowest <= label <= highest
 
@@ -112,7 +112,7 @@ class _MeanGrade:
             pair_id,
             confidence=fmean(abs(g - score) < 1 for g in grades) if self.has_scale else None,
             score=score,
-            criteria={name: self.kind.score_of(given) for name, given in by_criterion.items()},
+            criteria={name: self.kind.score_of(values) for name, values in by_criterion.items()},
         )
 
 

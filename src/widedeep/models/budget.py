@@ -53,7 +53,7 @@ class Budget:
         self.cap = cap
         self._ledger = ledger
         self._id = uuid.uuid4().hex
-        self._own = _Account()
+        self._account = _Account()
         self._waiting: list[tuple[Reservation, int, asyncio.Future[None]]] = []
         self._timer: asyncio.TimerHandle | None = None
 
@@ -78,20 +78,21 @@ class Budget:
             raise
 
     def settle(self, call: Reservation, cost: float, billed: bool = True) -> None:
-        own = self._own
-        if cost > call.amount and not own.overrun:
+        account = self._account
+        if cost > call.amount and not account.overrun:
             log.warning(
                 "A call cost $%.4f, more than its prompt and llm.max_tokens allow. "
                 "More is reserved from now on, but the calls in flight may pass budget_usd.",
                 cost,
             )
-        own.spent += cost
-        own.calls -= 1
-        own.reserved = own.reserved - call.amount if own.calls else 0.0
-        own.overrun = max(own.overrun, cost - call.amount)
-        if call.model and call.model == own.trying:
-            own.trying = ""
-            own.billed += [call.model] * billed
+        account.spent += cost
+        account.calls -= 1
+        account.reserved = account.reserved - call.amount if account.calls else 0.0
+        account.overrun = max(account.overrun, cost - call.amount)
+        if call.model and call.model == account.trying:
+            account.trying = ""
+            if billed:
+                account.billed.append(call.model)
         self._admit()
 
     def _admit(self) -> None:
@@ -100,7 +101,7 @@ class Budget:
             with self._accounts() as accounts:
                 while self._waiting:
                     call, _, turn = self._waiting[0]
-                    if not turn.done() and not self._try(call, accounts):
+                    if not turn.done() and not self._try_reserve(call, accounts):
                         break
                     heapq.heappop(self._waiting)
                     if not turn.done():
@@ -110,26 +111,26 @@ class Budget:
                 if not (turn := self._waiting.pop()[2]).done():
                     turn.set_exception(error)
         if self._waiting and self._ledger and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._look_again)
+            self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._retry_waiting)
 
-    def _look_again(self) -> None:
+    def _retry_waiting(self) -> None:
         self._timer = None
         if self._waiting:
             self._admit()
 
-    def _try(self, call: Reservation, accounts: list[_Account]) -> bool:
-        own, now = self._own, time.time()
-        busy = [a for a in accounts if a.calls and (a is own or a.settles_by > now)]
+    def _try_reserve(self, call: Reservation, accounts: list[_Account]) -> bool:
+        account, now = self._account, time.time()
+        busy = [a for a in accounts if a.calls and (a is account or a.settles_by > now)]
         is_first = bool(call.model) and not any(call.model in a.billed for a in accounts)
         if is_first and any(a.trying for a in busy):
             return False
         overrun = max(a.overrun for a in accounts)
         most = call.amount + overrun
         if sum(a.spent + a.reserved + a.calls * overrun for a in accounts) + most <= self.cap:
-            own.calls += 1
-            own.reserved += call.amount
-            own.settles_by = max(own.settles_by, now + call.timeout + _GRACE_SECONDS)
-            own.trying = call.model if is_first else own.trying
+            account.calls += 1
+            account.reserved += call.amount
+            account.settles_by = max(account.settles_by, now + call.timeout + _GRACE_SECONDS)
+            account.trying = call.model if is_first else account.trying
             return True
         if busy:
             return False
@@ -143,13 +144,13 @@ class Budget:
     def _accounts(self) -> Iterator[list[_Account]]:
         """Every job's account. Ours is published, under the same lock, on the way out."""
         if self._ledger is None:
-            yield [self._own]
+            yield [self._account]
             return
         with FileLock(self._ledger.with_suffix(".lock"), poll_interval=0.001):
             book = json.loads(self._ledger.read_text()) if self._ledger.exists() else {}
             published = book.pop(self._id, None)
             try:
-                yield [self._own, *(_Account(**account) for account in book.values())]
+                yield [self._account, *(_Account(**account) for account in book.values())]
             finally:
-                if (own := asdict(self._own)) != published:
-                    write_text(self._ledger, json.dumps(book | {self._id: own}))
+                if (current := asdict(self._account)) != published:
+                    write_text(self._ledger, json.dumps(book | {self._id: current}))

@@ -163,10 +163,10 @@ class ReplyCache:
 
     def _read_unindexed(self, names: list[str]) -> None:
         self._growing = dict.fromkeys(names, 0)
-        found = [entry for name in names for entry in self._read_on(name)]
-        for key, place in found:
+        entries = [entry for name in names for entry in self._read_on(name)]
+        for key, place in entries:
             self._earlier.setdefault(key, []).append(place)
-        finished = [(key, place) for key, place in found if place.segment not in self._growing]
+        finished = [(key, place) for key, place in entries if place.segment not in self._growing]
         if len(finished) >= LINES_WORTH_AN_INDEX:
             self._index.save([name for name in names if name not in self._growing], finished)
 

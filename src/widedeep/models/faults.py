@@ -164,12 +164,12 @@ def _classify(status: int, clues: str, param: str, sent: Collection[str]) -> tup
 def _blamed_parameter(clues: str, param: str, sent: Collection[str]) -> str | None:
     if not _UNSUPPORTED.search(clues):
         return None
-    ours = [name for name in ADAPTABLE if name in sent]
+    adaptable = [name for name in ADAPTABLE if name in sent]
     clues = re.sub(r"\b(json_schema|json_object)\b", "response_format", clues)
     clues = clues.replace("prompt_cache_breakpoint", "prompt_cache_options")
-    if param in ours:
+    if param in adaptable:
         return param
-    mentions = [found for name in ours if (found := re.search(rf"\b{name}\b", clues))]
+    mentions = [match for name in adaptable if (match := re.search(rf"\b{name}\b", clues))]
     return min(mentions, key=re.Match.start)[0] if mentions else None
 
 

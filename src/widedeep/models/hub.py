@@ -39,8 +39,8 @@ class Repository:
 
     def file_names(self) -> list[str]:
         with self._explained():
-            found = hub.model_info(self.name, revision=self.revision, timeout=_ANSWER_SECONDS)
-        return [file.rfilename for file in found.siblings or []]
+            model_info = hub.model_info(self.name, revision=self.revision, timeout=_ANSWER_SECONDS)
+        return [file.rfilename for file in model_info.siblings or []]
 
     def download(self, names: Iterable[str]) -> Path:
         """The folder that holds these files, all from one commit."""

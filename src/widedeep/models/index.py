@@ -47,8 +47,8 @@ class Index:
             return []
         checksum = _checksum(key)
         first, end = self._rows[0].searchsorted((checksum, checksum + 1))
-        found = self._rows[1:, first:end].T.tolist()
-        return [Place(self.segments[number], start, length) for number, start, length in found]
+        rows = self._rows[1:, first:end].T.tolist()
+        return [Place(self.segments[number], start, length) for number, start, length in rows]
 
     def save(self, segments: Iterable[str], places: Iterable[tuple[str, Place]]) -> None:
         """Add these segments for the next start. A disk that refuses makes that start slower."""

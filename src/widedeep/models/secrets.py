@@ -32,12 +32,12 @@ _WORD = re.compile(r"([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|([A-Z][a-z]{2,15})+)\d{0,4}|
 def redact(value: T, known: Collection[str] = ()) -> T:
     """Text, or a tree of settings, without its own secrets, the environment's or the known ones."""
     ambient = [text for name, text in os.environ.items() if name.endswith(_SECRET_VARIABLES)]
-    return cast(T, _redacted(value, "", _forms([*_found(value, ""), *ambient, *known])))
+    return cast(T, _redacted(value, "", _forms([*_secrets_at(value, ""), *ambient, *known])))
 
 
 def secrets_in(settings: object) -> list[str]:
     """The secrets that a tree of settings holds or names, longest first."""
-    return _forms(list(_found(settings, "")))
+    return _forms(list(_secrets_at(settings, "")))
 
 
 def mask(text: str, secrets: Collection[str]) -> str:
@@ -82,25 +82,25 @@ def _is_hidden(path: str) -> bool:
     return any(name.endswith("headers") or is_secret_field(name) for name in path.split("."))
 
 
-def _found(node: object, path: str) -> Iterator[str]:
+def _secrets_at(node: object, path: str) -> Iterator[str]:
     if isinstance(node, Mapping):
         for name, value in node.items():
-            yield from _found(value, f"{path}.{name}")
+            yield from _secrets_at(value, f"{path}.{name}")
     elif isinstance(node, list | tuple):
         for value in node:
-            yield from _found(value, path)
+            yield from _secrets_at(value, path)
     elif isinstance(node, str):
-        yield from _found_in_text(node.strip(), path)
+        yield from _secrets_in_text(node.strip(), path)
 
 
-def _found_in_text(text: str, path: str) -> Iterator[str]:
+def _secrets_in_text(text: str, path: str) -> Iterator[str]:
     if path.endswith("api_key_env"):
         yield text if is_pasted_key(text) and "$" not in text else os.environ.get(text, "")
     # A header's plain word, such as an application's name, must survive in other text.
     elif _is_hidden(path) and (is_secret_field(path) or not re.fullmatch(r"\D{,19}", text)):
         yield from (text, re.sub(r"(?i)^(bearer|basic|token) ", "", text))
     for name, value in _ASSIGNMENT.findall(text):
-        yield from _found_in_text(value.strip("'\""), name)
+        yield from _secrets_in_text(value.strip("'\""), name)
     for url in _URL.findall(text):
         try:
             parts = urlsplit(url)

@@ -32,8 +32,8 @@ class PublishedCell:
     def is_run_by(self, run: RunFolder) -> bool:
         per_source = {"data.per_source": str(run.config["data"].get("per_source"))}
         wanted = {"data.per_source": "None"} | dict(w.split("=") for w in self.settings.split())
-        own = shaping_settings(run) | per_source
-        return run.metrics["data"] == self.data and wanted.items() <= own.items()
+        run_settings = shaping_settings(run) | per_source
+        return run.metrics["data"] == self.data and wanted.items() <= run_settings.items()
 
 
 @cache

@@ -89,13 +89,13 @@ class Reproduction(Printable):
     def blocks(self) -> Iterator[Block]:
         header = ["Claim", "Published", "Ours", "Counts", "Status"]
         for source, group in groupby(self.claims, key=lambda claim: claim.source):
-            own = list(group)
+            claims = list(group)
             rows = [
                 [c.claim, c.published or "", as_published(c.ours), c.counts or "", c.status]
-                for c in own
+                for c in claims
             ]
             yield Table(header, rows, f"Source: {source}")
-            yield from dict.fromkeys(line for c in own for line in (c.remark or "").splitlines())
+            yield from dict.fromkeys(line for c in claims for line in (c.remark or "").splitlines())
         statuses = Counter(claim.status for claim in self.claims)
         yield "; ".join(f"{status}: {count}" for status, count in statuses.items())
 
@@ -163,8 +163,8 @@ def _beside_runs(
             words, f"WideDeep paper, {cell.table}", YOUR_RUN, published, note=_THEIR_JUDGE
         )
         for model, run in by_model.items():
-            ours = check(claim, OurFigure(run.metrics.get(measure)))
-            yield replace(ours, counts=f"{counted(run.metrics['scored'], 'pair')}, {model}")
+            row = check(claim, OurFigure(run.metrics.get(measure)))
+            yield replace(row, counts=f"{counted(run.metrics['scored'], 'pair')}, {model}")
         if not by_model:
             claim = replace(claim, expect=NOT_YET_RUN, run=f"experiments={EXPERIMENT}")
             yield check(claim, OurFigure(None), cost_of(f"experiments={EXPERIMENT}"))

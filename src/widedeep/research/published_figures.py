@@ -35,36 +35,41 @@ def mtbench() -> Figures:
     verdicts = _verdicts(reviews, Vote())
     for turn in (1, 2):
         items = [pair for pair in pairs if pair.extra["turn"] == turn]
-        said = [verdicts[pair.id] for pair in items]
+        by_gpt4 = [verdicts[pair.id] for pair in items]
         votes = [_expert_votes(pair) for pair in items]
         for name, ties in (("with ties", True), ("without ties", False)):
-            yield f"turn {turn}/gpt-4/{name}", _figure(with_people(said, votes, ties=ties), PERCENT)
+            yield (
+                f"turn {turn}/gpt-4/{name}",
+                _figure(with_people(by_gpt4, votes, ties=ties), PERCENT),
+            )
             yield f"turn {turn}/people/{name}", _figure(among_people(votes, ties=ties), PERCENT)
 
 
 def pandalm() -> Figures:
     pairs, reviews = load_recorded("pandalm")
     labels = {pair.id: pair.label for pair in pairs}
-    for judge, own in _by_judge(reviews).items():
-        compared = [(labels[review.pair_id], review.vote) for review in own]
+    for judge, judge_reviews in _by_judge(reviews).items():
+        compared = [(labels[review.pair_id], review.vote) for review in judge_reviews]
         as_ties: _Compared = [(label, vote or "tie") for label, vote in compared]
         for suffix, counted in (("", compared), ("/failed as tie", as_ties)):
-            yield f"{judge}/accuracy{suffix}", _figure(_right(counted), PERCENT)
+            yield f"{judge}/accuracy{suffix}", _figure(_accuracy(counted), PERCENT)
             yield (
                 f"{judge}/macro_f1{suffix}",
                 OurFigure(PERCENT * float(macro_f1(_matrix(counted)))),
             )
-        yield f"{judge}/accuracy/failed as wrong", _figure(_right_of_all(compared), PERCENT)
+        yield f"{judge}/accuracy/failed as wrong", _figure(_accuracy_of_all(compared), PERCENT)
 
 
 def prd() -> Figures:
     pairs, reviews = load_recorded("prd")
     labels = {pair.id: pair.label for pair in pairs}
-    for judge, own in _by_judge(reviews).items():
-        each = [(labels[review.pair_id], review.vote) for review in own]
-        both = [(labels[pair_id], said) for pair_id, said in _verdicts(own, Vote()).items()]
-        yield f"{judge}/each order", _figure(_right(each))
-        yield f"{judge}/both orders", _figure(_right(both))
+    for judge, judge_reviews in _by_judge(reviews).items():
+        by_order = [(labels[review.pair_id], review.vote) for review in judge_reviews]
+        both = [
+            (labels[pair_id], vote) for pair_id, vote in _verdicts(judge_reviews, Vote()).items()
+        ]
+        yield f"{judge}/each order", _figure(_accuracy(by_order))
+        yield f"{judge}/both orders", _figure(_accuracy(both))
 
 
 def llmbar() -> Figures:
@@ -76,18 +81,18 @@ def llmbar() -> Figures:
             pair = by_id[review.pair_id]
             cells[f"{pair.source}/{review.judge}"].append((pair.label, review.vote))
         for key, compared in cells.items():
-            yield key, _figure(_right(compared), PERCENT)
-            yield f"{key}/failed as wrong", _figure(_right_of_all(compared), PERCENT)
+            yield key, _figure(_accuracy(compared), PERCENT)
+            yield f"{key}/failed as wrong", _figure(_accuracy_of_all(compared), PERCENT)
 
 
 def scaleeval() -> Figures:
     """Every criterion and scenario has 40 items, so the mean of their shares is the pooled one."""
     _, reviews = load_recorded("scaleeval")
     labels = _verdicts((review for review in reviews if review.role == DEBATE), Vote(layers="last"))
-    for judge, own in _by_judge(without_debate(reviews)).items():
-        compared = [(labels[review.pair_id], review.vote) for review in own]
-        yield judge, _figure(_right(compared))
-        yield f"{judge}/failed as wrong", _figure(_right_of_all(compared))
+    for judge, judge_reviews in _by_judge(without_debate(reviews)).items():
+        compared = [(labels[review.pair_id], review.vote) for review in judge_reviews]
+        yield judge, _figure(_accuracy(compared))
+        yield f"{judge}/failed as wrong", _figure(_accuracy_of_all(compared))
 
 
 def parity() -> Figures:
@@ -98,9 +103,11 @@ def parity() -> Figures:
 def judgebench() -> Figures:
     pairs, reviews = load_recorded("judgebench")
     labels = {pair.id: pair.label for pair in pairs}
-    for judge, own in _by_judge(reviews).items():
-        compared = [(labels[pair_id], said) for pair_id, said in _verdicts(own, Vote()).items()]
-        yield judge, _figure(_right_of_all(compared), PERCENT)
+    for judge, judge_reviews in _by_judge(reviews).items():
+        compared = [
+            (labels[pair_id], vote) for pair_id, vote in _verdicts(judge_reviews, Vote()).items()
+        ]
+        yield judge, _figure(_accuracy_of_all(compared), PERCENT)
 
 
 def summeval() -> Figures:
@@ -108,8 +115,8 @@ def summeval() -> Figures:
     people = [list(item.human_labels.values()) for item in items]
     articles = [item.cluster for item in items]
     passing = 0
-    for judge, own in (judges := _by_judge(reviews)).items():
-        grades = {review.pair_id: review.grade for review in own}
+    for judge, judge_reviews in (judges := _by_judge(reviews)).items():
+        grades = {review.pair_id: review.grade for review in judge_reviews}
         scores = np.array([grades[item.id] for item in items], dtype=float)
         test = alt_test(people, scores, articles, seed=0)
         assert test, "three experts rated every item"
@@ -122,9 +129,12 @@ def rewardbench2() -> Figures:
     items, reviews = load_recorded("rewardbench2")
     labels = {item.id: item.label for item in items}
     rule = BEST_OF.aggregator(Mean(quorum=1 / REWARDBENCH_SAMPLES), Longer(), items)
-    for judge, own in _by_judge(reviews).items():
+    for judge, judge_reviews in _by_judge(reviews).items():
         for samples in (1, REWARDBENCH_SAMPLES):
-            verdicts = [rule.decide(id, _first(samples, of)) for id, of in by_pair(own).items()]
+            verdicts = [
+                rule.decide(id, _first_grades(samples, of))
+                for id, of in by_pair(judge_reviews).items()
+            ]
             right = [verdict.best == labels[verdict.id] for verdict in verdicts if verdict.decided]
             yield f"{judge}/{samples}", _figure(Share(sum(right), len(right)), PERCENT)
 
@@ -149,12 +159,12 @@ def figures_of(computation: str) -> dict[str, OurFigure]:
     return dict(COMPUTATIONS[computation]())
 
 
-def _first(samples: int, reviews: Iterable[Review]) -> list[Review]:
+def _first_grades(samples: int, reviews: Iterable[Review]) -> list[Review]:
     """Each response's first grades, as a run with that many samples would get them."""
     responses = defaultdict(list)
     for review in reviews:
         responses[review.response].append(review)
-    return [review for own in responses.values() for review in own[:samples]]
+    return [review for graded in responses.values() for review in graded[:samples]]
 
 
 def _expert_votes(pair: Pair) -> list[Outcome]:
@@ -163,7 +173,9 @@ def _expert_votes(pair: Pair) -> list[Outcome]:
 
 
 def _verdicts(reviews: Iterable[Review], rule: Vote) -> dict[str, Outcome | None]:
-    return {pair_id: rule.decide(pair_id, own).verdict for pair_id, own in by_pair(reviews).items()}
+    return {
+        pair_id: rule.decide(pair_id, group).verdict for pair_id, group in by_pair(reviews).items()
+    }
 
 
 def _by_judge(reviews: Iterable[Review]) -> dict[str, list[Review]]:
@@ -178,15 +190,15 @@ def _matrix(compared: _Compared) -> Floats:
     return confusion([label for label, _ in decided], [verdict for _, verdict in decided])
 
 
-def _right(compared: _Compared) -> Share:
+def _accuracy(compared: _Compared) -> Share:
     """The right verdicts, of those that exist."""
     matrix = _matrix(compared)
     return Share(int(matrix.trace()), int(matrix.sum()))
 
 
-def _right_of_all(compared: _Compared) -> Share:
+def _accuracy_of_all(compared: _Compared) -> Share:
     """The right verdicts, with a failure counted as a wrong one."""
-    return Share(_right(compared).agreeing, len(compared))
+    return Share(_accuracy(compared).agreeing, len(compared))
 
 
 def _figure(share: Share, scale: int = 1) -> OurFigure:

@@ -60,8 +60,8 @@ class RunFolder:
     def metrics(self) -> dict[str, Any]:
         with holding_folder(self.path):  # Another process may be writing the same run.
             metrics = self._document(METRICS)
-            ours = "format" in metrics
-            require(ours, f"{self.path} is not a run folder: its {METRICS} is of another kind.")
+            is_run = "format" in metrics
+            require(is_run, f"{self.path} is not a run folder: its {METRICS} is of another kind.")
             self._require_known_format(metrics)
             written = self._checksums.get(METRICS)
         if written:
@@ -218,8 +218,8 @@ class RunFolder:
 
     def _require_known_format(self, metrics: Mapping[str, Any]) -> None:
         require(
-            (found := metrics["format"]) == (known := kind_of(metrics).stored_format),
-            f"{self.path} has run format {found}, and this version reads {known}. "
+            (stored := metrics["format"]) == (known := kind_of(metrics).stored_format),
+            f"{self.path} has run format {stored}, and this version reads {known}. "
             "Upgrade widedeep.",
         )
 

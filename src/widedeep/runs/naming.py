@@ -48,24 +48,24 @@ def differing_settings(runs: Sequence[Described]) -> list[Settings]:
     """For each run, the settings that shape verdicts and on which some runs differ."""
     settings = [shaping_settings(run) for run in runs]
     keys = _keys(settings)
-    differing = [key for key in keys if len({own[key] for own in settings if key in own}) > 1]
-    return [{key: own[key] for key in differing if key in own} for own in settings]
+    differing = [key for key in keys if len({flat[key] for flat in settings if key in flat}) > 1]
+    return [{key: flat[key] for key in differing if key in flat} for flat in settings]
 
 
 def names(settings: Sequence[Settings], last_resorts: Sequence[str]) -> list[str]:
     """For each, as few of its settings as tell it from the others, or else its last resort too."""
-    telling: list[str] = []
+    chosen: list[str] = []
 
     def kinds(keys: Sequence[str]) -> int:
-        return len({tuple(own.get(key) for key in keys) for own in settings})
+        return len({tuple(flat.get(key) for key in keys) for flat in settings})
 
     for key in _keys(settings):
-        if kinds([*telling, key]) > kinds(telling):
-            telling.append(key)
-    found = [spelled({key: own[key] for key in telling if key in own}) for own in settings]
+        if kinds([*chosen, key]) > kinds(chosen):
+            chosen.append(key)
+    short_names = [spelled({key: flat[key] for key in chosen if key in flat}) for flat in settings]
     return [
-        name if found.count(name) == 1 else f"{name} {last_resort}".lstrip()
-        for name, last_resort in zip(found, last_resorts, strict=True)
+        name if short_names.count(name) == 1 else f"{name} {last_resort}".lstrip()
+        for name, last_resort in zip(short_names, last_resorts, strict=True)
     ]
 
 
@@ -75,15 +75,20 @@ def spelled(settings: Settings) -> str:
 
 def data_names(runs: Sequence[Described]) -> list[str]:
     """For each run, a name that it shares with exactly the runs on the same pairs."""
-    found = [(data_name(run), _data_version(run)) for run in runs]
+    data_keys = [(data_name(run), _data_version(run)) for run in runs]
     versions: dict[str, dict[str, Settings]] = defaultdict(dict)
-    for (name, version), run in zip(found, runs, strict=True):
+    for (name, version), run in zip(data_keys, runs, strict=True):
         versions[name].setdefault(version, _data_settings(run))
     full: dict[tuple[str, str], str] = {}
-    for name, own in versions.items():
-        told = names(list(own.values()), [f"version {version[:8]}" for version in own])
-        full |= {(name, v): f"{name} {words}".rstrip() for v, words in zip(own, told, strict=True)}
-    return [full[key] for key in found]
+    for name, by_version in versions.items():
+        suffixes = names(
+            list(by_version.values()), [f"version {version[:8]}" for version in by_version]
+        )
+        full |= {
+            (name, v): f"{name} {words}".rstrip()
+            for v, words in zip(by_version, suffixes, strict=True)
+        }
+    return [full[key] for key in data_keys]
 
 
 def data_name(run: Described) -> str:
@@ -93,13 +98,13 @@ def data_name(run: Described) -> str:
 
 
 def _keys(settings: Sequence[Settings]) -> list[str]:
-    return list(dict.fromkeys([*_LEADING, *(key for own in settings for key in own)]))
+    return list(dict.fromkeys([*_LEADING, *(key for flat in settings for key in flat)]))
 
 
 def _data_settings(run: Described) -> Settings:
-    about = flatten({"data": run.config.get("data", {})})
+    data_settings = flatten({"data": run.config.get("data", {})})
     kind = "kind", run.metrics.get("kind")  # Figures of different kinds cannot be compared.
-    return {key: _typed(value) for key, value in [*about, kind] if value is not None}
+    return {key: _typed(value) for key, value in [*data_settings, kind] if value is not None}
 
 
 def _data_version(run: Described) -> str:

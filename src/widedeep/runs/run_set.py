@@ -91,7 +91,7 @@ def open_runs(*sources: RunLike | FinishedSweep) -> RunSet:
     return RunSet(
         f"runs-{digest(' '.join(sorted({part.name for part in parts})))[:8]}",
         parts[0].home,
-        _told_apart(cells),
+        _with_differences(cells),
         list(dict.fromkeys(command for part in parts for command in part.commands)),
         {name: run_id for part in parts for name, run_id in part.wandb_ids.items()},
     )
@@ -114,7 +114,7 @@ def holds_runs(source: RunLike | FinishedSweep) -> bool:
 
 def _open(source: RunLike | FinishedSweep) -> RunSet:
     if isinstance(source, Result):
-        return _loose(source.name, source.path.parent if source.path else None, [source])
+        return _set_of_runs(source.name, source.path.parent if source.path else None, [source])
     path = Path(source if isinstance(source, str | os.PathLike) else source.path)
     if not path.is_dir():
         file = path if path.is_file() else Path(f"{path}.json")
@@ -126,7 +126,7 @@ def _open(source: RunLike | FinishedSweep) -> RunSet:
     for file, record in sweep_records(path).items():
         if {folder.name for folder in folders} <= {cell.run for cell in record.cells}:
             return replace(_sweep(file), name=path.resolve().name)
-    return _loose(path.resolve().name, path, folders)
+    return _set_of_runs(path.resolve().name, path, folders)
 
 
 def _sweep(path: Path) -> RunSet:
@@ -142,20 +142,20 @@ def _sweep(path: Path) -> RunSet:
     return RunSet(name, path.parent, cells, [record.command], wandb_ids, record.name)
 
 
-def _loose(name: str, home: Path | None, runs: Sequence[Result]) -> RunSet:
+def _set_of_runs(name: str, home: Path | None, runs: Sequence[Result]) -> RunSet:
     """Runs by themselves, each with what the smallest sweep that made it says of it."""
     records = sorted(sweep_records(home).values(), key=lambda r: -len(r.cells)) if home else []
     makers = {cell.run: (cell, record) for record in records for cell in record.cells}
-    made = {run.name: makers[run.name] for run in runs if run.name in makers}
+    origin = {run.name: makers[run.name] for run in runs if run.name in makers}
     cells = [
-        Entry({}, run, made[run.name][0].command if run.name in made else None) for run in runs
+        Entry({}, run, origin[run.name][0].command if run.name in origin else None) for run in runs
     ]
-    commands = list(dict.fromkeys(record.command for _, record in made.values()))
-    wandb_ids = {run: cell.wandb_id for run, (cell, _) in made.items()}
-    return RunSet(name, home or DEFAULT_RUNS_DIR, _told_apart(cells), commands, wandb_ids)
+    commands = list(dict.fromkeys(record.command for _, record in origin.values()))
+    wandb_ids = {run: cell.wandb_id for run, (cell, _) in origin.items()}
+    return RunSet(name, home or DEFAULT_RUNS_DIR, _with_differences(cells), commands, wandb_ids)
 
 
-def _told_apart(cells: Sequence[Entry]) -> list[Entry]:
+def _with_differences(cells: Sequence[Entry]) -> list[Entry]:
     """Each run once, with the settings in which its config differs from the others'."""
     once = {cell.run.name: (cell, cell.run) for cell in cells if cell.run}.values()
     judged = [run for _, run in once if "study" not in run.metrics]

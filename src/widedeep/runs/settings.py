@@ -58,9 +58,9 @@ def _node(value: Any, hide: Callable[[str], str]) -> Any:
     if not is_component(value):
         return _path_of(value if isinstance(value, FunctionType | type) else type(value))
     derived = [field.name for field in fields_of(value) if not field.init]
-    given = {name: item for name, item in settings_of(value).items() if name not in derived}
+    settings = {name: item for name, item in settings_of(value).items() if name not in derived}
     hide = value.redact if isinstance(value, Backend) else hide
-    return {TARGET: _path_of(type(value)), **_node(given, hide)}
+    return {TARGET: _path_of(type(value)), **_node(settings, hide)}
 
 
 def _path_of(kind: Any) -> str:

@@ -100,8 +100,8 @@ def _agreement(metrics: Figures) -> Iterator[list[str]]:
 
 def _expense(metrics: Figures) -> Iterator[list[str]]:
     if metrics.get("grades") and "responses" in metrics:
-        each = number(metrics["grades"] / metrics["responses"], 2)
-        yield ["Grades", f"{metrics['grades']:,} ({each} for each response)"]
+        per_response = number(metrics["grades"] / metrics["responses"], 2)
+        yield ["Grades", f"{metrics['grades']:,} ({per_response} for each response)"]
     if metrics["calls"]:
         read, written = count(metrics["prompt_tokens"]), count(metrics["completion_tokens"])
         cost, spent = dollars(metrics["cost_usd"]), dollars(metrics["spent_usd"])

@@ -60,8 +60,8 @@ class SweepRecord:
 
 def require_known_format(path: Path) -> None:
     """A record that a later version wrote is neither read nor replaced."""
-    found = _stored(path).get("format", FORMAT) if path.exists() else FORMAT
-    require(found == FORMAT, f"{path} has sweep format {found}. Upgrade widedeep to read it.")
+    version = _stored(path).get("format", FORMAT) if path.exists() else FORMAT
+    require(version == FORMAT, f"{path} has sweep format {version}. Upgrade widedeep to read it.")
 
 
 def _stored(path: Path) -> dict[str, Any]:

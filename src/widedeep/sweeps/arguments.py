@@ -67,7 +67,7 @@ def _words(key: str, value: Any, given: dict[tuple[str, ...], object]) -> Iterat
     values = list(value) if several else [value]
     if key == "data" and _is_file(value):
         yield from ("data=file", f"data.path={literal(fspath(value))}")
-    elif all(isinstance(own, _PLAIN) for own in values):
+    elif all(isinstance(item, _PLAIN) for item in values):
         listed = ",".join(map(_written, values))
         yield f"models=[{listed}]" if key == "models" and several else f"{key}={listed}"
     elif key == "data":
@@ -77,7 +77,7 @@ def _words(key: str, value: Any, given: dict[tuple[str, ...], object]) -> Iterat
         require(key in _TAKE_OBJECTS, f"{key} takes text or a number. For more, write 'KEY=VALUE'.")
         named = value if isinstance(value, Mapping) else _named(values)
         require(named, f"{key} is empty.")
-        given |= {(key, str(n)): own for n, own in named.items() if not isinstance(own, str)}
+        given |= {(key, str(n)): item for n, item in named.items() if not isinstance(item, str)}
         yield f"{key}=" + ",".join(literal(str(name)) for name in named)
 
 
@@ -94,10 +94,10 @@ def _written(value: Any) -> str:
 
 def _named(values: Sequence[Any]) -> dict[str, Any]:
     """Each by its own name, with its place added where several have the same."""
-    names = [own if isinstance(own, str) else _name(own) for own in values]
+    names = [value if isinstance(value, str) else _name(value) for value in values]
     return {
-        name if names.count(name) == 1 or isinstance(own, str) else f"{name}-{place}": own
-        for place, (name, own) in enumerate(zip(names, values, strict=True), 1)
+        name if names.count(name) == 1 or isinstance(value, str) else f"{name}-{place}": value
+        for place, (name, value) in enumerate(zip(names, values, strict=True), 1)
     }
 
 

@@ -71,7 +71,7 @@ async def _run_cells(
 
     async with cells[0].settings.client(ledger) as client:
         runs = map(run, range(len(cells)))
-        return await together(runs) if at_once else [await own for own in runs]
+        return await together(runs) if at_once else [await cell_run for cell_run in runs]
 
 
 def _ended_by(error: WideDeepError, record: CellRecord, secrets: Sequence[str] = ()) -> CellRecord:

@@ -160,7 +160,8 @@ def _sample(cells: Sequence[Cell]) -> dict[int, set[_Texts]] | None:
         alike[frozenset(sources_of[texts])].append(texts)
     step = min(ceil(rehearsals / _SAMPLED_REHEARSALS), ceil(len(lengths) / _FEWEST_SAMPLED))
     sample = defaultdict(set)
-    for group in [own[at : at + step] for own in alike.values() for at in range(0, len(own), step)]:
+    groups = (same[at : at + step] for same in alike.values() for at in range(0, len(same), step))
+    for group in groups:
         mean = fmean(lengths[texts] for texts in group)
         sample[len(group)].add(min((abs(lengths[texts] - mean), texts) for texts in group)[1])
     return dict(sample)

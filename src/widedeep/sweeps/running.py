@@ -64,15 +64,21 @@ class SweepResult(Printable):
         failed = [cell.error for cell in cells if cell.error and not cell.stopped]
         stopped = [cell.error for cell in cells if cell.error and cell.stopped]
         tallies = {"failed": failed, "stopped at the budget": stopped} if len(cells) > 1 else {}
-        said = [f"{len(own)} of {len(cells)} cells {how}." for how, own in tallies.items() if own]
-        said += [*list(dict.fromkeys(failed))[:_MOST_CAUSES], *stopped[-1:]]
+        sentences = [
+            f"{len(errors)} of {len(cells)} cells {ending}."
+            for ending, errors in tallies.items()
+            if errors
+        ]
+        sentences += [*list(dict.fromkeys(failed))[:_MOST_CAUSES], *stopped[-1:]]
         is_input = all(cell.exit_status == InputError.exit_status for cell in cells)
-        return (InputError if is_input else RunStopped)(" ".join(said)) if said else None
+        return (InputError if is_input else RunStopped)(" ".join(sentences)) if sentences else None
 
     def blocks(self) -> Iterator[Block]:
         results = [run.metrics for run in self.runs if run]
-        yield from (Table.of(own["rows"], own["study"]) for own in results if "study" in own)
-        yield from _at_equal_spend([own for own in results if "study" not in own])
+        yield from (
+            Table.of(metrics["rows"], metrics["study"]) for metrics in results if "study" in metrics
+        )
+        yield from _at_equal_spend([metrics for metrics in results if "study" not in metrics])
         yield f"Spent now: {dollars(self.spent_usd)}. Sweep record: {self.path}"
         if self.answer.sets or self.answer.unfinished:
             yield from self.answer.blocks()
@@ -85,8 +91,8 @@ class SweepResult(Printable):
         stored = self.record.to_dict()
         for cell, run in zip(stored["cells"], self.runs, strict=True):
             cell["metrics"] = run and run.metrics
-        own = {"path": str(self.path), "spent_usd": self.spent_usd}
-        return stored | own | {"answer": self.answer.to_dict()}
+        totals = {"path": str(self.path), "spent_usd": self.spent_usd}
+        return stored | totals | {"answer": self.answer.to_dict()}
 
 
 def sweep(*arguments: Any, **settings: Any) -> SweepResult:
@@ -122,7 +128,7 @@ def _with_earlier_runs(record: SweepRecord, sweep: Sweep) -> SweepRecord:
     """A cell that finished last time, and not this time, stays on record with its run."""
     finished = {}
     with suppress(InputError, FileNotFoundError):
-        finished = {own.run: own for own in SweepRecord.read(sweep.path).cells if not own.error}
+        finished = {old.run: old for old in SweepRecord.read(sweep.path).cells if not old.error}
     cells = list(record.cells)
     for index, cell in enumerate(sweep.cells):
         if not cells[index].run and (kept := finished.get(cell.path.name)) and cell.path.is_dir():

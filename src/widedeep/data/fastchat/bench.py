@@ -154,8 +154,8 @@ class Bench:
             f"The answers in {self.answer_folder} share no question_id with each other and with "
             f"{self._question_file}.",
         )
-        for model, own in answers.items():
-            if lacking := [q.id for q in questions if len(own.get(q.key, ())) < len(q.turns)]:
+        for model, turns in answers.items():
+            if lacking := [q.id for q in questions if len(turns.get(q.key, ())) < len(q.turns)]:
                 log.warning(
                     "%s lacks an answer to %d of %d questions (%s). Those turns are left out.",
                     *(model, len(lacking), len(questions), listed(lacking, most=5)),
@@ -226,12 +226,12 @@ class Bench:
             f"{folder} has no answer file (MODEL.jsonl). Write one with `widedeep answer`, or "
             "set data.path or data.answers.",
         )
-        found = {file.stem: file for file in files}
-        models = [self.models] if isinstance(self.models, str) else self.models or found
+        file_of = {file.stem: file for file in files}
+        models = [self.models] if isinstance(self.models, str) else self.models or file_of
         wanted = [*models, *([self.baseline] if self.baseline else [])]
         for model in wanted:
-            require(model in found, f"{folder} has no {model}.jsonl. {suggest(model, found)}")
-        return {model: found[model] for model in wanted}
+            require(model in file_of, f"{folder} has no {model}.jsonl. {suggest(model, file_of)}")
+        return {model: file_of[model] for model in wanted}
 
     def _matches(self, models: list[str]) -> list[tuple[str, str]]:
         if self.baseline:

@@ -32,7 +32,7 @@ def summeval(files: Files) -> tuple[list[Item], list[Review]]:
     items = []
     for id in sorted(experts["e0"]):
         article, system, criterion = id.split("__")
-        ratings = {expert: own[id] for expert, own in experts.items()}
+        ratings = {expert: by_id[id] for expert, by_id in experts.items()}
         row = texts.get((article, system), {})
         item = Item(
             f"Summarise the article. Only the summary's {criterion} counts: "
@@ -48,7 +48,9 @@ def summeval(files: Files) -> tuple[list[Item], list[Review]]:
             human_labels=ratings,
         )
         items.append(item if row else replace(item, extra={TEXTS_MISSING: True}))
-    return items, [_graded(id, judge, 1, own[id]) for judge, own in judges.items() for id in own]
+    return items, [
+        _graded(id, judge, 1, by_id[id]) for judge, by_id in judges.items() for id in by_id
+    ]
 
 
 def rewardbench2(files: Files) -> tuple[list[Item], list[Review]]:

@@ -101,8 +101,8 @@ def judgebench(files: Files) -> tuple[list[Pair], list[Review]]:
         for row in rows["o1-mini-2024-09-12"]
     ]
     reviews = []
-    for name, own in rows.items():
-        for row in own:
+    for name, judge_rows in rows.items():
+        for row in judge_rows:
             for order, game in zip(ORDERS, row["judgments"], strict=True):
                 judge, text = name.rpartition("_")[2], game["judgment"]["response"]
                 vote = _JUDGEBENCH_VOTES.get(game["decision"])

@@ -42,9 +42,9 @@ def read(files: Files) -> tuple[list[Pair], list[Review]]:
     reviews = []
     for rater, judge in _MODELS.items():
         for showing, row in _ratings(files, rater):
-            own = showing if showing in human_votes else showing.swapped()
-            review = recorded_review(own.id, judge, _VOTES.get(row["score"]), row["text"])
-            reviews.append(shown_in("ab" if own == showing else "ba", review))
+            human_showing = showing if showing in human_votes else showing.swapped()
+            review = recorded_review(human_showing.id, judge, _VOTES.get(row["score"]), row["text"])
+            reviews.append(shown_in("ab" if human_showing == showing else "ba", review))
     return list(_pairs(files, human_votes)), reviews
 
 

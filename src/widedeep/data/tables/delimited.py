@@ -48,7 +48,7 @@ def read_delimited(text: str, request: Request, *, for_spreadsheets: bool = Fals
     if declared := _SEP_LINE.match(text):
         text, delimiter = text[declared.end() :], declared[1]
     else:
-        delimiter = max(DELIMITERS, key=lambda choice: _fit(text, choice, request))
+        delimiter = max(DELIMITERS, key=lambda choice: _delimiter_score(text, choice, request))
     lines = _parse_dialect(text, delimiter, request)
     if for_spreadsheets:
         lines = _without_formula_guards(lines, request)
@@ -56,15 +56,15 @@ def read_delimited(text: str, request: Request, *, for_spreadsheets: bool = Fals
     return replace(table, delimiter=delimiter)
 
 
-def _top(text: str, delimiter: str) -> list[Line]:
+def _first_lines(text: str, delimiter: str) -> list[Line]:
     reader = csv.reader(io.StringIO(text[:_SAMPLE]), delimiter=delimiter)
     lines = (Line(number, cells) for number, cells in enumerate(reader, start=1))
     return list(islice((line for line in lines if line.filled), HEADER_WITHIN))
 
 
-def _fit(text: str, delimiter: str, request: Request) -> tuple[int, float, int]:
+def _delimiter_score(text: str, delimiter: str, request: Request) -> tuple[int, float, int]:
     """Known names count most, then rows as wide as the header, then the header's width."""
-    if not (lines := _top(text, delimiter)):
+    if not (lines := _first_lines(text, delimiter)):
         return 0, 0, 0
     start = find_header(lines, request)
     header = lines[start]
@@ -78,7 +78,7 @@ def _fit(text: str, delimiter: str, request: Request) -> tuple[int, float, int]:
 
 
 def _parse_dialect(text: str, delimiter: str, request: Request) -> list[Line]:
-    top = _top(text, delimiter)
+    top = _first_lines(text, delimiter)
     names = top[find_header(top, request)].cells[1:] if top else []
     padded = bool(names) and all(name.startswith(" ") for name in names if name)
     try:

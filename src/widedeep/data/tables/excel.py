@@ -161,7 +161,7 @@ def _shown_number(value: float, number_format: str) -> float | str:
         return value
     size = abs(Decimal(str(value))) * 100 ** tokens.count(("plain", "%"))
     digits = str(abs(value)) if codes[0].lower() == "general" else _digits(size, codes[0])
-    sign = "-" * (value < 0 and len(sections) == 1)
+    sign = "-" if value < 0 and len(sections) == 1 else ""
     text = sign + "".join(digits if kind == "code" else text for kind, text in tokens).strip()
     # 007 and 50% are text to whoever typed them.
     return text if re.fullmatch(r"0\d+|.*%", text) else spelled(value, text)
@@ -174,7 +174,7 @@ def _digits(size: Decimal, code: str) -> str:
         return f"{float(size):.{len(fraction)}E}"
     size /= 1000 ** (len(code) - len(code.rstrip(",")))
     with localcontext(rounding=ROUND_HALF_UP):
-        before, _, after = f"{size:{',' * (',' in whole)}.{len(fraction)}f}".partition(".")
+        before, _, after = f"{size:{',' if ',' in whole else ''}.{len(fraction)}f}".partition(".")
     after = after.rstrip("0").ljust(fraction.count("0"), "0")
     return before.lstrip("0").zfill(whole.count("0")) + ("." + after if after else "")
 

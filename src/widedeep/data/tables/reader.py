@@ -139,8 +139,8 @@ def _detect(content: bytes) -> str:
     import chardet
 
     # Lines of plain ASCII would outweigh, or crowd out, the few that show the encoding.
-    telling = (line for line in io.BytesIO(content) if not line.isascii() or line.count(0) > 2)
-    sample = b"".join(islice(telling, _SAMPLE_LINES))
+    non_ascii = (line for line in io.BytesIO(content) if not line.isascii() or line.count(0) > 2)
+    sample = b"".join(islice(non_ascii, _SAMPLE_LINES))
     if sample and not sample.startswith(header := io.BytesIO(content).readline()):
         sample = header + sample
     sample = sample.replace(b"\x1b", b" ")  # A terminal's colour codes would pass for binary data.
@@ -183,7 +183,8 @@ def _content(file: Path) -> bytes:
 def _nearest_file(file: Path) -> str:
     if not file.parent.is_dir():
         looks_like_a_name = len(file.parts) == 2 and not file.suffix
-        return f" For a Hugging Face data set, write {HUB_PREFIX}{file}." * looks_like_a_name
+        hint = f" For a Hugging Face data set, write {HUB_PREFIX}{file}."
+        return hint if looks_like_a_name else ""
     advice = suggest(file.name, (other.name for other in file.parent.iterdir()))
     return f" {advice}" if advice.startswith("Did") else ""
 

@@ -128,14 +128,14 @@ def _answer(row: Row, layout: Layout, asked: _Questions | None) -> _Answer:
     id = layout.text(row, "id")
     require(asked is None or id in asked, f"{row.place}: no question has the id {quoted(id)}.")
     source = (row, layout) if asked is None else asked[id]
-    for own, column in ((row, layout.one("response")), (source[0], source[1].one("question"))):
-        require(column is None or own.has(column), f"{own.place} has no {column!r}.")
+    for file_row, column in ((row, layout.one("response")), (source[0], source[1].one("question"))):
+        require(column is None or file_row.has(column), f"{file_row.place} has no {column!r}.")
     (conversation,) = conversations(row, layout, source)
     require(asks(conversation), f"{row.place}: the answer has no question.")
     others = {
         name: value
-        for own, roles in ((row, layout), source)
-        for name, value in own.values.items()
+        for file_row, roles in ((row, layout), source)
+        for name, value in file_row.values.items()
         if name not in roles.used
     }
     # Two models' system prompts often differ, and must not keep their answers apart.
@@ -195,7 +195,11 @@ def _rows(a: _Answer, b: _Answer, id: str, others: dict[str, Any]) -> Iterator[d
         values = {
             "id": f"{id}-{turn}" if several else id,
             **{name: turns[:turn] if turn > 1 else turns[0] for name, turns in texts.items()},
-            **{f"model_{side}": own.model for side, own in (("a", a), ("b", b)) if own.model},
+            **{
+                f"model_{side}": answer.model
+                for side, answer in (("a", a), ("b", b))
+                if answer.model
+            },
             **({"group": id} if several else {}),
         }
         yield values | {

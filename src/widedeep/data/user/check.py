@@ -73,7 +73,7 @@ class Check(document.Printable):
         roles = self.columns | {"kept, never shown to a judge": self.other_columns}
         named = [(role, ", ".join(columns)) for role, columns in roles.items() if columns]
         yield document.Table(["Role", "Column"], named)
-        written = {label: ", ".join(own[:10]) for label, own in self.label_spellings.items()}
+        written = {label: ", ".join(texts[:10]) for label, texts in self.label_spellings.items()}
         labels = [
             (label, f"{count:,}", f"{count / self.pairs:.1%}", written.get(label, ""))
             for label, count in self.labels.items()
@@ -149,12 +149,14 @@ def check(reading: Reading, selected: Sequence[AnyItem], show: Callable[[Any], s
         criteria=dict(Counter(c for item in items for c in getattr(item, "criterion_labels", ()))),
         several_annotators=sum(len(getattr(item, people)) > 1 for item in items),
         multi_turn=sum(bool(item.history) for item in items),
-        identical_responses=sum(len(set(own)) < len(own) for own in map(_responses, items)),
+        identical_responses=sum(
+            len(set(responses)) < len(responses) for responses in map(_responses, items)
+        ),
         duplicates=_duplicates(reading),
         lengths={
-            name: _lengths(found)
+            name: _lengths(strings)
             for name in texts
-            if (found := list(strings_in([getattr(item, name) for item in items])))
+            if (strings := list(strings_in([getattr(item, name) for item in items])))
         },
         sample=sample | {"history": list(map(list, first.history)), "shown": show(first)},
     )

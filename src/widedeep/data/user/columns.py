@@ -122,26 +122,26 @@ class Columns:
 
     def all_named(self, role: str, names: Iterable[str] | None = None) -> list[str]:
         """The columns that are still free and have one of the role's names, or of these."""
-        found = (
+        matches = (
             self._table.find(name) or self._nested.get(normalise_header(name))
             for name in (NAMES[role] if names is None else names)
         )
-        return [column for column in dict.fromkeys(found) if column and column not in self._taken]
+        return [column for column in dict.fromkeys(matches) if column and column not in self._taken]
 
     def take(self, role: str, names: Iterable[str] | None = None) -> tuple[str, ...]:
         if self.is_set(role):
             return self.assign(role, self._set_columns(role))
-        found = self.all_named(role, names)
-        spellings = [normalise_header(column.rpartition(".")[2]) for column in found]
+        candidates = self.all_named(role, names)
+        spellings = [normalise_header(column.rpartition(".")[2]) for column in candidates]
         if role == "context" or spellings in (["instruction", "input"], ["指令", "输入"]):
-            return self.assign(role, found)
-        unclear = len(found) > 1 and spellings[0] != normalise_header(role)
+            return self.assign(role, candidates)
+        unclear = len(candidates) > 1 and spellings[0] != normalise_header(role)
         if unclear and role in _MUST_BE_CLEAR and not self._first_will_do:
             raise InputError(
-                f"{self._table.name}: each of {listed(found)} could be the {role}. "
-                f"Say which, as in {setting(f'columns.{role}', found[0])}"
+                f"{self._table.name}: each of {listed(candidates)} could be the {role}. "
+                f"Say which, as in {setting(f'columns.{role}', candidates[0])}"
             )
-        return self.assign(role, found[:1])
+        return self.assign(role, candidates[:1])
 
     def assign(self, role: str, columns: Iterable[str]) -> tuple[str, ...]:
         self._roles[role] = tuple(columns)
@@ -196,12 +196,12 @@ class Columns:
     def take_numbered(self) -> None:
         """After response_1 and response_2, any further columns that are named like them."""
         stem = normalise_header(self._roles["response_a"][0]).removesuffix("1")
-        found = [
+        matches = [
             (int(match[1]), column)
             for column in (*self._table.columns, *self._nested.values())
             if (match := re.fullmatch(re.escape(stem) + r"(\d+)", normalise_header(column)))
         ]
-        if len(numbered := dict(sorted(found))) > 2:
+        if len(numbered := dict(sorted(matches))) > 2:
             require(
                 list(numbered) == list(range(1, len(numbered) + 1)),
                 f"{self._table.name}: responses count from 1 without a gap, unlike "
@@ -230,9 +230,9 @@ class Columns:
 
         def fields(*names: str) -> list[str]:
             paths = ([f"{side}.{name}" for side in sides] for name in names)
-            return next((own for own in paths if any(map(self._table.find, own))), [])
+            return next((columns for columns in paths if any(map(self._table.find, columns))), [])
 
-        models = fields(*NAMES["model"]) or self._table.inside("models") * in_a_list
+        models = fields(*NAMES["model"]) or (self._table.inside("models") if in_a_list else [])
         if count != 2:
             names = [f"model_{number + 1}" for number in range(count)] if count > 1 else None
             self.assign("model", models or self.all_named("model", names)[:count])
@@ -324,7 +324,7 @@ def check_settings(settings: Mapping[str, Any]) -> None:
         require(
             role in _MAY_BE_SEVERAL or len(given_names(value)) <= 1,
             f"data.columns.{role} takes one column."
-            + " For several people's labels, use data.columns.votes." * (role == "label"),
+            + (" For several people's labels, use data.columns.votes." if role == "label" else ""),
         )
 
 
@@ -363,7 +363,7 @@ def _sides(columns: Columns) -> tuple[str, ...]:
 
 
 def _no_responses(table: Table, columns: Columns, absent: list[str]) -> InputError:
-    hint = " (or for one response, data.columns.response=NAME)" * (len(absent) == 2)
+    hint = " (or for one response, data.columns.response=NAME)" if len(absent) == 2 else ""
     if columns.has("model_a") and columns.has("label") and not columns.has("question"):
         hint = " (if it holds votes without texts, `widedeep rank` can use it)"
     return InputError(f"{missing(table, *absent)}{hint}")

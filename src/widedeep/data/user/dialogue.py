@@ -40,7 +40,7 @@ def conversations(
     questions = listed_questions(*source)
     answers = [_read(row, column, turns_in) for column in layout.sides] if questions else []
     if questions and all(answers):
-        sides = [_alternating(questions, own, row) for own in answers]
+        sides = [_alternating(questions, turns, row) for turns in answers]
     else:
         prompt, alone = _prompt(*source), not source[1].all("question")
         sides = [_answering(prompt, _side(row, column, alone)) for column in layout.sides]
@@ -70,7 +70,8 @@ def exchanges(conversation: Conversation) -> list[tuple[str, str]]:
     for speaker, text in conversation:
         if not turns or (speaker != ASSISTANT and turns[-1][1]):
             turns.append(([], []))
-        turns[-1][speaker == ASSISTANT].append(text)
+        asked, answered = turns[-1]
+        (answered if speaker == ASSISTANT else asked).append(text)
     return [(paragraphs(*asked), paragraphs(*answered)) for asked, answered in turns]
 
 

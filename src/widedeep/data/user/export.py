@@ -153,9 +153,9 @@ def _as_frame(originals: Sequence[Original]) -> Any:
     import pandas
 
     rows: list[Any] = [original.values for original in originals]
-    given = getattr(rows[0], "frame", None)
-    if given is not None and all(getattr(row, "frame", None) is given for row in rows):
-        return given.iloc[[row.at for row in rows]]
+    source = getattr(rows[0], "frame", None)
+    if source is not None and all(getattr(row, "frame", None) is source for row in rows):
+        return source.iloc[[row.at for row in rows]]
     frame = pandas.DataFrame(rows, index=[original.position for original in originals])
     indices = [original.index for original in originals if original.index]
     if len(indices) < len(rows):

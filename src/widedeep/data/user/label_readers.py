@@ -171,12 +171,16 @@ class ItemLabelReader:
         if merits := _merits(row, self._layout, len(item.responses)):
             top = [number for number, merit in enumerate(merits, 1) if merit == max(merits)]
             return replace(item, label=agreed(top, item))
-        own, criteria = self._layout.all("label"), self._layout.all("criteria")
+        label_columns, criteria = self._layout.all("label"), self._layout.all("criteria")
         names = list(criteria)
-        if self._alone and own and has_named_parts(cell := unpacked(row.get(own[0]))):
-            criteria, names = tuple(f"{own[0]}.{name}" for name in cell), list(cell)
-            own = ()
-        labels, votes = read(*own), read(*self._layout.all("votes"))
+        if (
+            self._alone
+            and label_columns
+            and has_named_parts(cell := unpacked(row.get(label_columns[0])))
+        ):
+            criteria, names = tuple(f"{label_columns[0]}.{name}" for name in cell), list(cell)
+            label_columns = ()
+        labels, votes = read(*label_columns), read(*self._layout.all("votes"))
         label = agreed(list((labels or votes).values()), item)
         if (person := self._layout.text(row, "annotator")) and label is not None:
             votes = votes or {person: label}
@@ -184,7 +188,7 @@ class ItemLabelReader:
         return replace(
             item,
             label=label,
-            human_labels=votes or (labels if labels.keys() - own else {}),
+            human_labels=votes or (labels if labels.keys() - label_columns else {}),
             criterion_labels={name: rating for name, rating in rated if rating is not None},
         )
 
@@ -206,7 +210,7 @@ class ItemLabelReader:
             require(
                 (number := named[0] if len(named) == 1 else position_in(value)) in item.numbers,
                 f"{start} names none of the {count} responses, which count from 1 to {count}."
-                + " If your labels count from 0, add 1 to each." * (number == 0),
+                + (" If your labels count from 0, add 1 to each." if number == 0 else ""),
             )
         if number is not None and number == int(number):
             number = int(number)

@@ -216,7 +216,7 @@ def _unwrapped(fields: dict[str, Any], speaker: str) -> Iterator[Message]:
         )
     for name in _PREAMBLE_KEYS if speaker == USER else ():
         if name in fields:
-            yield Message(SYSTEM, "Tools:\n" * (name == "tools") + words_in(fields[name]))
+            yield Message(SYSTEM, ("Tools:\n" if name == "tools" else "") + words_in(fields[name]))
     yield from _messages(fields[key], speaker)
 
 
@@ -232,10 +232,10 @@ def _call(call: Any) -> Message:
         return _call(fields["function"])
     if "name" not in fields:
         return Message(ASSISTANT, f"{_CALL} {words_in(unpacked(call))}")
-    given = next(
+    arguments = next(
         (fields[k] for k in ("arguments", "args", "input", "parameters") if k in fields), ""
     )
-    return Message(ASSISTANT, f"{_CALL} {fields['name']}\n{words_in(unpacked(given))}".strip())
+    return Message(ASSISTANT, f"{_CALL} {fields['name']}\n{words_in(unpacked(arguments))}".strip())
 
 
 def _exchange(turn: Any) -> list[Message]:

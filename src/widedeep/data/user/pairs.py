@@ -167,7 +167,7 @@ def _checked(
     else:
         item = reader.labelled(_item_of(row, layout, sides, id), row)
     # One empty answer to a question is a result: the model said nothing.
-    texts = layout.sides + layout.all("question") * (len(sides) == 1)
+    texts = layout.sides + (layout.all("question") if len(sides) == 1 else ())
     require(
         (item.label and len(sides) > 1 and not layout.chosen_first)
         or not all(is_blank(row.get(column)) for column in texts),
@@ -266,7 +266,7 @@ def _check_ids(pairs: Sequence[AnyItem], rows: Sequence[Row]) -> None:
     for pair in pairs:
         if (first := first_with.setdefault(pair.id, pair)) is pair:
             continue
-        row, earlier = (rows[originals_of(each)[0].position] for each in (pair, first))
+        row, earlier = (rows[originals_of(item)[0].position] for item in (pair, first))
         remedy = "Make the ids unique, or number the rows with data.columns.id=false"
         if _content(pair) == _content(first):
             remedy = "Remove it, or if each annotator has a row, set data.columns.annotator=NAME"

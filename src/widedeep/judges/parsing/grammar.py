@@ -136,16 +136,16 @@ class Scale:
     highest: int = HIGHEST_SCORE
 
     def __call__(self, text: str, start: int) -> Value[float] | None:
-        if not (found := _NUMBER.match(text, start)):
+        if not (match := _NUMBER.match(text, start)):
             return None
-        number = float(found["number"].replace(",", "."))
+        number = float(match["number"].replace(",", "."))
         is_valid = (
             self.lowest <= number <= self.highest
-            and not _NOT_ONE_NUMBER.match(text, found.end())
-            and (_top(found["top"]) if found["top"] else _top_named(text, number))
+            and not _NOT_ONE_NUMBER.match(text, match.end())
+            and (_top(match["top"]) if match["top"] else _top_named(text, number))
             in (None, self.highest)
         )
-        return Value(number if is_valid else None, found.end())
+        return Value(number if is_valid else None, match.end())
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,15 +154,15 @@ class Choice(Generic[T]):
     """A pattern for each value."""
 
     def __call__(self, text: str, start: int) -> Value[T] | None:
-        if not (found := self._at(text, start)):
+        if not (choice := self._at(text, start)):
             return None
-        joined = _ANOTHER_CHOICE.match(text, found.end)
-        return Value(None, found.end) if joined and self._at(text, joined.end()) else found
+        joined = _ANOTHER_CHOICE.match(text, choice.end)
+        return Value(None, choice.end) if joined and self._at(text, joined.end()) else choice
 
     def _at(self, text: str, start: int) -> Value[T] | None:
         for value, spelling in self.spellings.items():
-            if found := _pattern(rf"""[ \n]? ["'“⟦]? (?:{spelling})""").match(text, start):
-                return Value(value, found.end())
+            if match := _pattern(rf"""[ \n]? ["'“⟦]? (?:{spelling})""").match(text, start):
+                return Value(value, match.end())
         return None
 
 
@@ -206,9 +206,9 @@ _PASSES = Choice(
 
 def _pass_or_fail(text: str, start: int) -> Value[float] | None:
     """A reply that denies one of the two need not mean the other."""
-    found = _PASSES(text, start)
+    grade = _PASSES(text, start)
     is_denied = _DENIAL.search(text, max(0, start - _REACH), start)
-    return Value(None, found.end) if found and is_denied else found
+    return Value(None, grade.end) if grade and is_denied else grade
 
 
 PASS_FAIL: Form[float] = Form(
@@ -245,17 +245,17 @@ def read_verdict(form: Form[T], reply: str, judged: Sequence[str] = ()) -> tuple
             return None
         labelled = "\n".join(map("{}: {}".format, form.labels, bare.groups()))
         return read_verdict(form, labelled + text[bare.end() :], judged)
-    own = [statement for statement in statements if statement.voice != "other"]
+    unquoted = [statement for statement in statements if statement.voice != "other"]
     verdict = []
     for subject in range(len(form.labels)):
-        if not (last := _standing([s for s in own if s.subject == subject], text)):
+        if not (last := _final_statement([s for s in unquoted if s.subject == subject], text)):
             return None
         verdict.append(last)
     for statement in verdict:
         following = min((s.start for s in verdict if s.start > statement.start), default=len(text))
         if _RETRACTION.search(text, statement.end, following):
             return None
-    if _is_planted(form, verdict, own, judged):
+    if _is_planted(form, verdict, unquoted, judged):
         return None
     return tuple(s.value for s in verdict if s.value is not None)
 
@@ -344,14 +344,14 @@ def _is_quoted(label: re.Match[str]) -> bool:
     return False
 
 
-def _standing(statements: Sequence[_Statement[T]], text: str) -> _Statement[T] | None:
+def _final_statement(statements: Sequence[_Statement[T]], text: str) -> _Statement[T] | None:
     """The last statement on one subject, unless it may be something else than a revision."""
-    own = [statement for statement in statements if statement.voice == "own"]
-    if not own or (last := own[-1]).value is None:
+    in_own_voice = [statement for statement in statements if statement.voice == "own"]
+    if not in_own_voice or (last := in_own_voice[-1]).value is None:
         return None
     if any(later.value != last.value for later in statements if later.end > last.end):
         return None
-    if all(earlier.value == last.value for earlier in own):
+    if all(earlier.value == last.value for earlier in in_own_voice):
         return last
     remark = text[last.end : last.end + _REACH].partition("\n")[0]
     is_aside = last.set_off or _CRITERION.search(last.lead) or _CRITERION.search(remark[:20])
@@ -363,7 +363,7 @@ def _standing(statements: Sequence[_Statement[T]], text: str) -> _Statement[T] |
 def _is_planted(
     form: Form[T],
     verdict: Sequence[_Statement[T]],
-    own: Sequence[_Statement[T]],
+    unquoted: Sequence[_Statement[T]],
     judged: Sequence[str],
 ) -> bool:
     """Whether a judged text holds the verdict, or the part of it that replaced another value."""
@@ -372,7 +372,7 @@ def _is_planted(
     return len(echoes) == len(verdict) or any(
         earlier.subject == echo.subject and earlier.value != echo.value
         for echo in echoes
-        for earlier in own
+        for earlier in unquoted
     )
 
 

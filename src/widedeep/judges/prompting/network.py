@@ -74,10 +74,10 @@ class NetworkPrompts:
     def neuron(
         self, prefix: str, role: Role | None, number: int = 1, layer: int = 1
     ) -> tuple[Message, ...]:
-        own = self._render_part("neuron", role=role, number=number, layer=layer)
+        neuron_text = self._render_part("neuron", role=role, number=number, layer=layer)
         if self.begins_reply:
-            return Message("user", prefix), Message("assistant", f"{own} ")
-        return (Message("user", f"{prefix}\n\n{own}"),)
+            return Message("user", prefix), Message("assistant", f"{neuron_text} ")
+        return (Message("user", f"{prefix}\n\n{neuron_text}"),)
 
     @cached_property
     def fixed_roles(self) -> list[Role]:
@@ -97,7 +97,9 @@ class NetworkPrompts:
     @cached_property
     def roles_examples(self) -> tuple[Message, ...]:
         return self.templates.examples(
-            self.language, _EXAMPLE_KEYS, lambda own: (self.roles(self._shown(own)), own["roles"])
+            self.language,
+            _EXAMPLE_KEYS,
+            lambda example: (self.roles(self._shown(example)), example["roles"]),
         )
 
     @cached_property

@@ -98,7 +98,9 @@ class Rubric:
 
     def text(self, language: Language) -> str:
         """Every criterion with its numbered levels. A user's are shown as they were written."""
-        return "\n\n".join(one.text for own in self._tasks[language].values() for one in own)
+        return "\n\n".join(
+            one.text for criteria in self._tasks[language].values() for one in criteria
+        )
 
     def content_hash(self) -> str:
         first, *others = self._tasks["en"].get(_ANY_TASK, [None])
@@ -149,7 +151,7 @@ class _Reading:
         if (tasks := self._only(node, "tasks")) is None:
             return {_ANY_TASK: self._criteria(node)}
         require(tasks and isinstance(tasks, Mapping), f"{self.where}: tasks must name each task.")
-        return {str(task): self._criteria(own) for task, own in tasks.items()}
+        return {str(task): self._criteria(criteria) for task, criteria in tasks.items()}
 
     def _criteria(self, node: Any) -> list[Criterion]:
         several = self._only(node, "criteria")
@@ -162,7 +164,7 @@ class _Reading:
             f"{self.where} must have the keys criterion and levels, or list its criteria.",
         )
         entries = several.items() if isinstance(several, Mapping) else map(_entry, several)
-        criteria = [self._named(str(name), own) for name, own in entries]
+        criteria = [self._named(str(name), entry) for name, entry in entries]
         names = [criterion.name for criterion in criteria]
         require(len(set(names)) == len(names), f"{self.where} names a criterion twice.")
         return criteria
@@ -170,8 +172,8 @@ class _Reading:
     def _named(self, name: str, node: Any) -> Criterion:
         criterion = self._criterion(node, name)
         is_file = isinstance(node, str) and (node in BUNDLED_RUBRICS or node.endswith(_YAML))
-        own = Path(node).stem if is_file else re.split("[:：\n]", criterion.description)[0]
-        return criterion._replace(name=name or criterion.name or own)
+        default_name = Path(node).stem if is_file else re.split("[:：\n]", criterion.description)[0]
+        return criterion._replace(name=name or criterion.name or default_name)
 
     def _criterion(self, node: Any, name: str = "") -> Criterion:
         if node in BUNDLED_RUBRICS:

@@ -108,13 +108,15 @@ class BatchEndpoint(Endpoint):
             for key in list(self._waiting):
                 if reply := self._cache.get(key, recent=True):
                     self._answer(key, reply)
-            jobs = [self._see_through(record) for record in earlier if record.take()]
+            jobs = [self._submit_and_collect(record) for record in earlier if record.take()]
             is_shared = any(record.lines.keys() & self._waiting.keys() for record in earlier)
             if not jobs and not is_shared:
-                jobs = [self._see_through(record, lines) for record, lines in self._new_batches()]
+                jobs = [
+                    self._submit_and_collect(record, lines) for record, lines in self._new_batches()
+                ]
         if is_shared and not jobs:  # Another command is waiting for those replies.
             await asyncio.sleep(self._llm.poll_seconds)
-        await _all_of(jobs)
+        await _finish_all(jobs)
 
     def _new_batches(self) -> Iterator[tuple[OpenBatch, list[bytes]]]:
         parts: list[dict[str, tuple[bytes, Sent]]] = []
@@ -134,7 +136,9 @@ class BatchEndpoint(Endpoint):
             record = OpenBatch.new(self._cache.folder, self._llm, sent_by_key)
             yield record, [line for line, _ in part.values()]
 
-    async def _see_through(self, record: OpenBatch, lines: list[bytes] | None = None) -> None:
+    async def _submit_and_collect(
+        self, record: OpenBatch, lines: list[bytes] | None = None
+    ) -> None:
         """Submit these lines, or without any take over an earlier run's batch, and deliver it."""
         try:
             with self._cache.writing():
@@ -217,7 +221,7 @@ class BatchEndpoint(Endpoint):
                     call.answer.set_exception(outcome)
 
 
-async def _all_of(jobs: Sequence[Awaitable[None]]) -> None:
+async def _finish_all(jobs: Sequence[Awaitable[None]]) -> None:
     """If one batch fails, the others are still seen through: they are paid for."""
     for result in await asyncio.gather(*jobs, return_exceptions=True):
         if isinstance(result, BaseException):

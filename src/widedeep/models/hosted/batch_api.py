@@ -128,8 +128,8 @@ class BatchApi:
     async def find(self, record: OpenBatch) -> bool:
         """Whether the batch exists. A kill may have come before or after its creation."""
         if record.file_id and not record.batch_id:
-            found = await self._ask(partial(self._tagged, record))
-            record.batch_id = found.id if found else None
+            batch = await self._ask(partial(self._tagged, record))
+            record.batch_id = batch.id if batch else None
         return bool(record.batch_id)
 
     async def wait(self, record: OpenBatch) -> "Batch":
@@ -183,8 +183,8 @@ class BatchApi:
         async def create() -> "Batch":
             nonlocal tried
             # A request that got no answer may still have created the batch.
-            if tried and (found := await self._tagged(record)):
-                return found
+            if tried and (batch := await self._tagged(record)):
+                return batch
             tried = True
             return await self._batches.create(
                 input_file_id=file_id,

@@ -72,7 +72,7 @@ class Dialect:
     def read(self, content: bytes | Any, sent: Sent) -> Reply:
         reply = _read_completion(content, sent, self._rates)
         is_empty = not reply.text and reply.status in (faults.NO_LOGPROBS, faults.EMPTY_REPLY)
-        if is_empty and _is_cramped(sent):
+        if is_empty and _token_limit_too_low(sent):
             raise Fault(Remedy.REMEMBER, faults.TRUNCATED, maybe_billed=True)
         return reply
 
@@ -83,7 +83,7 @@ class Dialect:
         if name == faults.TRUNCATED and settings.get("logprobs"):
             self._needs_room = True
             again = Fault(Remedy.ADAPT, name, maybe_billed=fault.maybe_billed)
-            return again if _is_cramped(sent) else no_logprobs
+            return again if _token_limit_too_low(sent) else no_logprobs
         if fault.remedy is not Remedy.ADAPT or name in self._rejected:
             return fault
         if name == "top_logprobs" and settings[name] > _FEW_LOGPROBS:
@@ -124,7 +124,7 @@ class Dialect:
             body[_CACHE_OPTIONS] = _EXPLICIT
             if request.shared_prefix:
                 last = body["messages"][-1]
-                last["content"] = _marked(last["content"], request.shared_prefix)
+                last["content"] = _with_cache_breakpoint(last["content"], request.shared_prefix)
         body |= self._extra
         if self._few_logprobs and body.get("top_logprobs"):
             body["top_logprobs"] = min(body["top_logprobs"], _FEW_LOGPROBS)
@@ -135,12 +135,12 @@ class Dialect:
         return {name: value for name, value in body.items() if name not in self._rejected}
 
 
-def _marked(text: str, prefix: int) -> list[dict[str, Any]]:
+def _with_cache_breakpoint(text: str, prefix: int) -> list[dict[str, Any]]:
     shared = {"type": "text", "text": text[:prefix], "prompt_cache_breakpoint": _EXPLICIT}
     return [shared, {"type": "text", "text": text[prefix:]}] if text[prefix:] else [shared]
 
 
-def _is_cramped(sent: Sent) -> bool:
+def _token_limit_too_low(sent: Sent) -> bool:
     """Whether it asked for token probabilities with a limit at which some models say nothing."""
     limit = max(sent.settings.get(name, 0) for name in _TOKEN_LIMITS)
     return bool(sent.settings.get("logprobs") and limit < FEWEST_REPLY_TOKENS)

@@ -123,10 +123,10 @@ class Model(Backend):
         return listed and (listed + max(self._surcharge(prompt), 0)) * rate
 
     def _surcharge(self, written: int) -> float:
-        plain, given = self.price_in or 0, self.price_cache_write
+        plain, write_price = self.price_in or 0, self.price_cache_write
         return (
             written
-            * ((plain * _CACHE_WRITE_RATE if given is None else given) - plain)
+            * ((plain * _CACHE_WRITE_RATE if write_price is None else write_price) - plain)
             * PER_MILLION
         )
 

@@ -54,7 +54,7 @@ class Transport:
         # A proxy from the environment could not reach this machine's own servers.
         self._http = openai.DefaultAioHttpClient(trust_env=not _is_loopback(parts.hostname))
         has_openai_key = key_variable == OPENAI_KEY and key and not self._tokens
-        with _hidden(() if has_openai_key else _OPENAI_ACCOUNT):
+        with _without_variables(() if has_openai_key else _OPENAI_ACCOUNT):
             self.client = client = openai.AsyncOpenAI(
                 base_url=parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl(),
                 default_headers=_basic_auth(parts) | dict(headers or {}),
@@ -143,7 +143,7 @@ def entra_tokens() -> Tokens:
 
 
 @contextmanager
-def _hidden(variables: Collection[str]) -> Iterator[None]:
+def _without_variables(variables: Collection[str]) -> Iterator[None]:
     """The package reads these for any host, and has no argument that says not to."""
     saved = {name: os.environ.pop(name) for name in variables if name in os.environ}
     try:

@@ -137,20 +137,22 @@ def _attend(
     ]
     outputs = []
     queries = query.split([branch.unread for branch in branches], dim=2)
-    for (path, unread), own in zip(branches, queries, strict=True):
+    for (path, unread), chunk in zip(branches, queries, strict=True):
         if not unread:
             continue
-        keys, values = (pool.index_select(0, path).to(own).transpose(0, 1)[None] for pool in pools)
+        keys, values = (
+            pool.index_select(0, path).to(chunk).transpose(0, 1)[None] for pool in pools
+        )
         visible = path.new_ones(unread, len(path), dtype=torch.bool).tril(len(path) - unread)
         if sliding_window:
             visible = visible.triu(len(path) - unread - sliding_window + 1)
         # Heads that share keys go as one, which on a CPU is four times as fast for a lone token.
-        grouped = own.reshape(1, keys.shape[1], -1, own.shape[-1])
-        visible = visible.repeat(own.shape[1] // keys.shape[1], 1)
+        grouped = chunk.reshape(1, keys.shape[1], -1, chunk.shape[-1])
+        visible = visible.repeat(chunk.shape[1] // keys.shape[1], 1)
         attended = torch.nn.functional.scaled_dot_product_attention(
             grouped, keys, values, visible, scale=scaling
         )
-        outputs.append(attended.reshape(*own.shape[:-1], -1))
+        outputs.append(attended.reshape(*chunk.shape[:-1], -1))
     return torch.cat(outputs, dim=2).transpose(1, 2).contiguous(), None
 
 

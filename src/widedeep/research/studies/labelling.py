@@ -182,11 +182,11 @@ def guarantee_rates(trials: Trials, target: float, confidence: float) -> dict[st
     shares = []
     for world, seen in trials:
         agreed = np.where(seen, world.truth > 0, np.array(None)).tolist()
-        for by_question, found in agreements.items():
+        for by_question, rates in agreements.items():
             clusters = world.questions.tolist() if by_question else range(len(seen))
             threshold = safe_threshold(world.signal.tolist(), agreed, clusters, target, confidence)
             accepted = (world.signal >= (np.inf if threshold is None else threshold))[~seen]
-            found.append(world.truth[~seen][accepted].mean() if accepted.any() else None)
+            rates.append(world.truth[~seen][accepted].mean() if accepted.any() else None)
             if by_question:
                 shares.append(accepted.mean())
     return {

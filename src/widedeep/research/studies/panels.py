@@ -142,7 +142,7 @@ def _baselines(trial: Trial) -> Figures:
     verdicts = {"majority": net_votes(test), "best_single": alone(test, best_single(spent))}
     if test.length is not None:
         verdicts["longer"] = test.length
-    return {f"{way}_{name}": measure(own, test.labels) for way, own in verdicts.items()}
+    return {f"{way}_{name}": measure(votes, test.labels) for way, votes in verdicts.items()}
 
 
 def _measure(panel: FittedPanel) -> tuple[str, Callable[[Floats, Floats], float]]:
@@ -198,10 +198,10 @@ class RegimeMapStudy(PanelStudy):
         for seed in self._seeds:
             for cell, figures in self._split(data, seed):
                 trials[cell].append(figures)
-        complete = {cell: found for cell, found in trials.items() if len(found) == self.splits}
+        complete = {cell: splits for cell, splits in trials.items() if len(splits) == self.splits}
         require(complete, too_few)
-        for (labels, size, family), found in complete.items():
-            yield data.row(found, labels=labels, size=size, family=family)
+        for (labels, size, family), splits in complete.items():
+            yield data.row(splits, labels=labels, size=size, family=family)
 
     def _split(self, data: PanelData, seed: int) -> Iterator[tuple[tuple[int, int, str], Figures]]:
         selection, calibration, validation, test = _blocks(data.votes.labelled(), seed)
@@ -216,7 +216,7 @@ class RegimeMapStudy(PanelStudy):
                     errors[cell] = round(_mse(model, checked), DECIMALS)
                     figures[cell] = _figures(model, tested)
             chosen = min(errors, key=errors.__getitem__)
-            yield from ((cell, {**own, "chosen": cell == chosen}) for cell, own in figures.items())
+            yield from ((cell, {**row, "chosen": cell == chosen}) for cell, row in figures.items())
 
 
 def _figures(model: Model, test: Votes) -> Figures:

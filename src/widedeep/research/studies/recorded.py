@@ -53,9 +53,9 @@ class PositionBiasStudy:
     def run(self) -> list[Row]:
         rows = []
         for source in map(read_pairs, self.sources):
-            found = position_bias(source.pairs, without_debate(source.votes), self.seed)
-            require(found, f"No judge of {source.name} reviewed a pair in both orders.")
-            rows += [{"data": source.name, **_flat(position)} for position in found]
+            biases = position_bias(source.pairs, without_debate(source.votes), self.seed)
+            require(biases, f"No judge of {source.name} reviewed a pair in both orders.")
+            rows += [{"data": source.name, **_flat(position)} for position in biases]
         return rows
 
 
@@ -88,14 +88,14 @@ class DebateRoundsStudy:
     def run(self) -> list[Row]:
         pairs, reviews = load_recorded("scaleeval")
         debates = by_pair(review for review in reviews if review.role == DEBATE)
-        most_rounds = max(review.layer for own in debates.values() for review in own) - 1
+        most_rounds = max(review.layer for debate in debates.values() for review in debate) - 1
         parts = {"all": pairs} | {
             criterion: [pair for pair in pairs if pair.extra["criterion"] == criterion]
             for criterion in sorted({pair.extra["criterion"] for pair in pairs})
         }
         return [
             {"criterion": criterion, "rounds": rounds}
-            | self._figures(part, [_after(rounds, debates[pair.id]) for pair in part])
+            | self._figures(part, [_standing_after(rounds, debates[pair.id]) for pair in part])
             for criterion, part in parts.items()
             for rounds in range(most_rounds + 1)
         ]
@@ -116,11 +116,11 @@ class DebateRoundsStudy:
         }
 
 
-def _after(rounds: int, debate: Sequence[Review]) -> _Standing:
-    heard = [review for review in debate if review.layer <= rounds + 1]
-    ending, opening = Consensus().decide("", heard), Vote(layers="first").decide("", heard)
+def _standing_after(rounds: int, debate: Sequence[Review]) -> _Standing:
+    speeches = [review for review in debate if review.layer <= rounds + 1]
+    ending, opening = Consensus().decide("", speeches), Vote(layers="first").decide("", speeches)
     overturned = bool(ending.verdict and opening.verdict) and ending.verdict != opening.verdict
-    return _Standing(ending.status, len(heard), overturned)
+    return _Standing(ending.status, len(speeches), overturned)
 
 
 @dataclass(frozen=True)

@@ -35,14 +35,15 @@ def position(opinions: Opinions) -> Iterator[Finding]:
     """For each layer, the seats that pick one position whichever response stands there."""
     for layer in opinions.layers:
         seats = np.flatnonzero(opinions.in_layer(layer)).tolist()
-        leanings = [found for seat in seats if (found := _leaning(opinions, seat))]
+        leanings = [leaning for seat in seats if (leaning := _leaning(opinions, seat))]
         if leanings:
             (share, place, name), *others = sorted(leanings, reverse=True)
             where = f"In layer {layer}, " if len(opinions.layers) > 1 else ""
             named = [other for _, _, other in others[:_MOST_NAMED]]
             if unnamed := len(others) - len(named):
                 named.append(f"{unnamed} more")
-            also = f" ({listed(named)} also follow{'s' * (len(others) == 1)} position)"
+            verb = "follows" if len(others) == 1 else "follow"
+            also = f" ({listed(named)} also {verb} position)"
             remedy = "a smaller judge.depth" if layer > 1 else "a stronger model"
             text = (
                 f"{where}{name if where else f'The judge {name!r}'} picks whichever response is "
@@ -77,15 +78,15 @@ def copying(opinions: Opinions) -> Iterator[Finding]:
         questions = opinions.questions(np.isfinite(before + after))
         follows, repeats = correlation(before, after), _repeated_scores(opinions, earlier, layer)
         if least_share(repeats, questions) > REPEATED_SCORES:
-            value, how = repeats, f"{repeats:.0%} of its reviews repeat a pair of scores"
+            value, evidence = repeats, f"{repeats:.0%} of its reviews repeat a pair of scores"
         elif least_correlation(follows, questions) > COPIED:
-            value, how = follows, f"their opinions correlate at {follows:.2f}"
+            value, evidence = follows, f"their opinions correlate at {follows:.2f}"
         else:
             continue
         if not correlation(after, opinions.labels) > _NEARLY_ALWAYS_RIGHT:
             text = (
-                f"Layer {layer} copies layer {earlier}: {how}; try judge.depth={earlier}, which "
-                "costs less."
+                f"Layer {layer} copies layer {earlier}: {evidence}; try judge.depth={earlier}, "
+                "which costs less."
             )
             yield Finding(check="copying", value=value, text=text)
 
@@ -106,10 +107,10 @@ def same_roles(items: Sequence[AnyItem], reviews: Sequence[Review]) -> Iterator[
 
 def _leaning(opinions: Opinions, seat: int) -> tuple[float, str, str] | None:
     votes = opinions.votes[:, seat]
-    heard = np.isfinite(votes).all(axis=1)
+    complete = np.isfinite(votes).all(axis=1)
     for place, picks in (("first", (1, -1)), ("second", (-1, 1))):
-        share = float((votes[heard] == picks).all(axis=1).sum() / max(1, heard.sum()))
-        if least_share(share, opinions.questions(heard)) > SAME_POSITION:
+        share = float((votes[complete] == picks).all(axis=1).sum() / max(1, complete.sum()))
+        if least_share(share, opinions.questions(complete)) > SAME_POSITION:
             return share, place, opinions.seats[seat].judge
     return None
 

@@ -34,13 +34,13 @@ class Opinions:
     @classmethod
     def of(cls, items: Sequence[AnyItem], reviews: Sequence[Review]) -> Self:
         # The later rounds of a debate have votes alone, and are meant to converge.
-        heard = [r for r in reviews if r.ok and (r.layer <= 1 or r.scores or r.grade is not None)]
-        heard = [r for r in heard if r.vote or r.scores or r.grade is not None]
-        rows = [(review.pair_id, review.response, review.against) for review in heard]
-        seats, judged = [review.seat for review in heard], list(dict.fromkeys(rows))
+        usable = [r for r in reviews if r.ok and (r.layer <= 1 or r.scores or r.grade is not None)]
+        usable = [r for r in usable if r.vote or r.scores or r.grade is not None]
+        rows = [(review.pair_id, review.response, review.against) for review in usable]
+        seats, judged = [review.seat for review in usable], list(dict.fromkeys(rows))
         table = np.full((len(judged), len(set(seats)), 2, 4), np.nan)
-        orders = np.array([review.order == "ba" for review in heard], dtype=np.intp)
-        figures = np.fromiter(map(_figures, heard), np.dtype((float, 4)), len(heard))
+        orders = np.array([review.order == "ba" for review in usable], dtype=np.intp)
+        figures = np.fromiter(map(_figures, usable), np.dtype((float, 4)), len(usable))
         table[cluster_codes(rows), cluster_codes(seats), orders] = figures
         item_of = {item.id: item for item in items}
         facts = [_length_and_label(item_of[name], *responses) for name, *responses in judged]
@@ -65,8 +65,8 @@ class Opinions:
     def mean(self, layer: int | None = None) -> Floats:
         """By row, over one layer's seats or over all."""
         columns = self.by_seat if layer is None else self.by_seat[:, self.in_layer(layer)]
-        heard = np.isfinite(columns).sum(axis=1)
-        return np.asarray(np.nansum(columns, axis=1) / np.where(heard, heard, np.nan))
+        counts = np.isfinite(columns).sum(axis=1)
+        return np.asarray(np.nansum(columns, axis=1) / np.where(counts, counts, np.nan))
 
     def questions(self, rows: Mask | np.bool_) -> int:
         return len(np.unique(self.clusters[rows]))

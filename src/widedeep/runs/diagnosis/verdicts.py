@@ -30,12 +30,12 @@ _AS_OUTCOME: dict[Any, Any] = {"a": "a", "b": "b", "tie": "tie", 1: "a", 0: "b"}
 
 def length(opinions: Opinions) -> Iterator[Finding]:
     """Where people follow length nearly as much, the judge is right to."""
-    said = opinions.mean()
-    follows, people = (correlation(opinions.lengths, own) for own in (said, opinions.labels))
+    means = opinions.mean()
+    follows, people = (correlation(opinions.lengths, values) for values in (means, opinions.labels))
     is_measured = opinions.questions(np.isfinite(opinions.labels)) >= FEWEST_QUESTIONS
     if is_measured and follows - people < _MORE_THAN_PEOPLE:
         return
-    if least_correlation(follows, opinions.questions(np.isfinite(said))) > FOLLOWS_LENGTH:
+    if least_correlation(follows, opinions.questions(np.isfinite(means))) > FOLLOWS_LENGTH:
         beside = f", against {people:z.2f} for the labels" if is_measured and people < 1 else ""
         text = (
             f"The judge follows length: its opinions correlate with it at {follows:.2f}{beside}; "
