@@ -22,19 +22,19 @@ _KINDS: dict[Any, str] = {
 
 
 class WideDeepError(Exception):
-    """A failure whose message names its cause and what to do about it."""
+    """The base of `InputError` and `RunStopped`. Its message names the cause and what to do."""
 
     exit_status = 1
 
 
 class InputError(WideDeepError, ValueError):
-    """Bad data or configuration."""
+    """Bad data or configuration, such as `load("demo", limit=0)`. A command exits with 2."""
 
     exit_status = 2
 
 
 class RunStopped(WideDeepError):
-    """A run cannot go on. The replies that it paid for are in the cache."""
+    """A run cannot go on, as at its budget. The replies that it paid for are in the cache."""
 
 
 class BudgetReached(RunStopped):

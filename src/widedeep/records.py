@@ -87,7 +87,19 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """Two responses to one question, and what people made of them if that is known."""
+    """Two responses to one question, and what people made of them if that is known.
+
+    Attributes:
+        label: "a", "b" or "tie".
+        group: Pairs of one group are resampled together. Defaults to the question.
+        task, source: How the prompt frames the pair, and what results are broken down by.
+        history: Each earlier question with both answers.
+        human_votes: Each person's own label, where several labelled the pair.
+        extra: Other columns of the row, as JSON values. A judge never shows them to a model.
+
+    Example:
+        >>> pair = Pair("2 + 2?", "4", "5", label="a")
+    """
 
     question: str
     response_a: str
@@ -102,9 +114,7 @@ class Pair:
     model_b: str | None = None
     history: tuple[Turn, ...] = ()
     human_votes: tuple[Outcome, ...] = ()
-    """Each person's own label, where several labelled the pair."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """Other columns of the row, as JSON values. A judge never shows them to a model."""
 
     def __post_init__(self) -> None:
         for name in ("question", "response_a", "response_b", "id"):
@@ -159,13 +169,24 @@ class Pair:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One response to grade, or several to pick the best of. Responses count from 1."""
+    """One response to grade, or several to pick the best of. Other fields are as in `Pair`.
+
+    Attributes:
+        label: Of one response its rating, or 1 or 0 for pass or fail. Of several, the best one's
+            number, from 1.
+        models: The author of each response, if they are known.
+        history: Each earlier question with its answer.
+        human_labels: By labeller, where several labelled the item.
+        criterion_labels: By criterion, where people rated several apart.
+
+    Example:
+        >>> item = Item("2 + 2?", ("5", "4", "22"), label=2)
+    """
 
     question: str
     responses: tuple[str, ...]
     id: str = ""
     label: Number | None = None
-    """Of one response its rating, or 1 or 0 for pass or fail. Of several, the best one's number."""
     group: str | None = None
     task: str = "answer"
     source: str | None = None
@@ -173,13 +194,9 @@ class Item:
     context: str | None = None
     system: str | None = None
     models: tuple[str, ...] = ()
-    """The author of each response, if they are known."""
     history: tuple[tuple[str, str], ...] = ()
-    """Each earlier question with its answer."""
     human_labels: Mapping[str, Number] = field(default_factory=dict, hash=False)
-    """By labeller, where several labelled the item."""
     criterion_labels: Mapping[str, Number] = field(default_factory=dict, hash=False)
-    """By criterion, where people rated several apart."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
@@ -230,12 +247,19 @@ def turns_of(item: AnyItem) -> tuple[tuple[str, ...], ...]:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """What some calls took. None means unknown, and one unknown makes a total unknown."""
+    """What some calls took. None means unknown, and one unknown makes a total unknown.
+
+    Attributes:
+        cached_tokens: The part of `prompt_tokens` that the provider served from its prefix cache.
+
+    Example:
+        >>> Usage.total([Usage(calls=1, cost_usd=0.5), Usage.unknown()]).cost_usd is None
+        True
+    """
 
     calls: int = 0
     prompt_tokens: int | None = 0
     cached_tokens: int | None = 0
-    """The part of `prompt_tokens` that the provider served from its prefix cache."""
     completion_tokens: int | None = 0
     cost_usd: float | None = 0.0
     model_seconds: float | None = 0.0
@@ -282,6 +306,14 @@ class Review:
 
     A review of an `Item` names its `response`, and holds either that one's `grade` or a `vote` on
     the pair of `response` as a and `against` as b.
+
+    Attributes:
+        probabilities: Of a, b and a tie.
+        criteria: Under each of several criteria, the response's grade, or a's and b's scores.
+        workings: Whatever the judge's own `extras` need. It is not stored.
+
+    Example:
+        >>> review = Review("pair-1", "my-judge", order="ba", vote="a", scores=(8, 3))
     """
 
     pair_id: str
@@ -292,7 +324,6 @@ class Review:
     vote: Outcome | None = None
     scores: tuple[float, float] | None = None
     probabilities: tuple[float, float, float] | None = None
-    """Of a, b and a tie."""
     role: str | None = None
     model: str | None = None
     text: str = ""
@@ -301,9 +332,7 @@ class Review:
     against: int | None = None
     grade: Number | None = None
     criteria: Mapping[str, tuple[float, ...]] | None = field(default=None, hash=False)
-    """Under each of several criteria, the response's grade, or a's and b's scores."""
     workings: Any = field(default=None, compare=False)
-    """Whatever the judge's own `extras` need. It is not stored."""
 
     def __post_init__(self) -> None:
         _require_outcome("A review's vote", self.vote)
@@ -331,7 +360,16 @@ class Review:
 class Verdict:
     """The decision on one item: a pair's `verdict`, one response's `score`, the `best` of several.
 
-    All are None when `status` gives a reason for having none.
+    Attributes:
+        status: "ok", or the reason why all three are None.
+        score: A rating, or 1 or 0 for pass or fail.
+        criteria: The score under each of several criteria.
+        leaders: The responses at the top.
+        scores: Each of several responses' mean grade, or its wins.
+
+    Example:
+        >>> Verdict("pair-1", "a").decided, Verdict("pair-2", status="no_consensus").decided
+        (True, False)
     """
 
     id: str
@@ -339,13 +377,9 @@ class Verdict:
     status: str = OK
     confidence: float | None = None
     score: Number | None = None
-    """A rating, or 1 or 0 for pass or fail."""
     criteria: Mapping[str, Number] = field(default_factory=dict, hash=False)
-    """The score under each of several criteria."""
     leaders: tuple[int, ...] = ()
-    """The responses at the top."""
     scores: tuple[float | None, ...] = ()
-    """Each of several responses' mean grade, or its wins."""
 
     @property
     def best(self) -> int | None:

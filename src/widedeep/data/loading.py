@@ -32,10 +32,22 @@ def load(
     seed: int = 0,
     **reading: Any,
 ) -> list[Pair] | list[Item]:
-    """The items of a public set, a file, a DataFrame, a Hugging Face `Dataset` or a list of rows.
+    """Read items, and optionally take a sample.
 
-    `reading` takes the other settings of `data=file`: `columns`, `labels`, `encoding`, `part`,
-    `path_b`, `questions` and `keep_reasoning`. Each item keeps its row for `Result.frame()`.
+    Args:
+        source: A public set's name, a file, a DataFrame, a Hugging Face `Dataset` or a list.
+        limit, seed: The size and seed of a sample that is stratified by source and label.
+        max_chars: Leave out items with more characters.
+        per_source: First keep this many items of each source.
+        reading: The other settings of `data=file`: `columns`, `labels`, `encoding`, `part`,
+            `path_b`, `questions` and `keep_reasoning`.
+
+    Returns:
+        `Pair`s or `Item`s. Each keeps its row for `Result.frame()`.
+
+    Example:
+        >>> len(load("demo", limit=3))
+        3
     """
     sampling: dict[str, Any] = {
         "limit": limit,

@@ -24,15 +24,26 @@ from widedeep.records import AnyItem, GradeScale, Item, Pair, Review, Verdict
 @checked
 @dataclass(frozen=True)
 class BestOf(Prompted):
-    """By grades, each response costs `samples` calls at most. `by` plays every two responses."""
+    """Picks the best of several responses, by repeated grades or by comparing every two.
+
+    Args:
+        llm: The model that grades each response, up to `samples` times.
+        by: A pairwise judge, with its own model and settings, in place of `llm`.
+        early_stop: Grade again only those within `gap` of the leader's total. This can change a
+            verdict.
+        scale, rubric, reference, temperature, seed, prompts: As for `Grade`.
+
+    Example:
+        >>> item = Item("Why?", ("No.", "Because.", "So."))
+        >>> evaluate([item], BestOf(by=Longer())).verdicts[0].best
+        2
+    """
 
     llm: Backend | None = None
     _: KW_ONLY
     by: Judge | None = None
-    """A pairwise judge, with its own model and settings, in place of grades."""
     samples: int = 3
     early_stop: bool = False
-    """Grade again only those within `gap` of the leader's total. This can change a verdict."""
     gap: float = 1.0
     scale: GradeScale = "1-10"
     rubric: Given | None = field(default=None, compare=False)

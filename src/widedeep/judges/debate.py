@@ -47,14 +47,23 @@ class Heard(NamedTuple):
 @checked
 @dataclass(frozen=True)
 class Debate(Prompted):
-    """A pair costs a call for each model, and as many again for each round of discussion."""
+    """Models vote alone, then discuss until they agree. Each round costs a call for each model.
+
+    Args:
+        models: The speakers.
+        rounds: The most rounds of discussion after the opening vote.
+        rubric: One criterion, or one for each task: a bundled rubric's name, a file or a sentence.
+        reference: Show the reference answer.
+        perturbation, temperature, seed, prompts: As for `Single`.
+
+    Example:
+        >>> judge = Debate([Model("gpt-6-luna"), Model("gpt-6-sol")], rounds=1)
+    """
 
     models: Sequence[Backend]
     _: KW_ONLY
     rounds: int = 2
-    """The most rounds of discussion after the opening vote."""
     rubric: Given = field(default="helpfulness", compare=False)
-    """One criterion, or one for each task: a bundled rubric's name, a file or a sentence."""
     perturbation: Perturbation | None = None
     temperature: float = 0.5
     reference: bool = False

@@ -41,7 +41,19 @@ from widedeep.records import (
 @checked
 @dataclass(frozen=True)
 class Grade(OneShot):
-    """A request holds nothing of the other response, so an answer is paid for once in all pairs."""
+    """One model grades each response alone, so an answer is paid for once in all its pairs.
+
+    Args:
+        llm: The model.
+        scale: "1-10", "1-5" or "pass_fail".
+        rubric: What to judge by: a bundled rubric's name, a file, a sentence, or several criteria.
+        reference: Show the reference answer. Defaults to True for math, reasoning and coding.
+        temperature, seed: Of the model's sampling.
+        prompts: A folder of templates that replace the bundled ones.
+
+    Example:
+        >>> judge = Grade(Model("gpt-6-luna"), scale="pass_fail", rubric="The reply is polite.")
+    """
 
     _: KW_ONLY
     scale: GradeScale = "1-10"

@@ -9,7 +9,12 @@ from widedeep.records import Pair, Review
 
 @dataclass(frozen=True)
 class Longer:
-    """Prefers the response with more characters. Equal lengths tie."""
+    """Prefers the response with more characters. Equal lengths tie.
+
+    Example:
+        >>> evaluate([Pair("2 + 2?", "4", "It is 5.")], Longer()).verdicts[0].verdict
+        'b'
+    """
 
     name = "longer"
     models = ()

@@ -25,10 +25,16 @@ class Overlap:
     """Scores each response by the share of the reference's words that it holds.
 
     It calls no model, and knows no synonym or negation. An item without a reference fails.
+
+    Args:
+        scale: For single responses. None gives the share itself, and to pass takes more than half.
+
+    Example:
+        >>> evaluate([Item("Who?", ("Ada",), reference="Ada Byron")], Overlap()).verdicts[0].score
+        0.5
     """
 
     scale: GradeScale | None = None
-    """For single responses. None gives the share itself, and to pass takes more than half."""
 
     name = "overlap"
     models = ()

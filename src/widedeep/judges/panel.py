@@ -33,10 +33,19 @@ OFF_SCALE = "off_scale"
 @checked
 @dataclass(frozen=True)
 class Panel(Prompted):
-    """A model sits as `Single` or `Grade` does, with its cache. A judge keeps its settings."""
+    """Members judge alone. A model sits as `Single` or `Grade` does, and shares its cache.
+
+    Args:
+        models: Models, or judges, which keep their own settings.
+        early_stop: Ask in order, and skip those who can't change the verdict. Put cheap ones first.
+        rubric, perturbation, reference, scale, temperature, seed, prompts: As for `Single` and
+            `Grade`.
+
+    Example:
+        >>> judge = Panel([Longer(), Model("gpt-6-luna"), Model("gpt-6-sol")], early_stop=True)
+    """
 
     models: Sequence[Backend | Judge]
-    """In the order in which early stop asks them, so put the cheap ones first."""
     _: KW_ONLY
     early_stop: bool = False
     rubric: Given | None = field(default=None, compare=False)

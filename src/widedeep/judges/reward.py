@@ -17,14 +17,21 @@ from widedeep.records import AnyItem, Review
 @checked
 @dataclass(frozen=True)
 class Reward:
-    """Scores are cached as replies are, so a response is scored once in all pairs and runs."""
+    """A reward model. Scores are cached, so a response is scored once in all pairs and runs.
+
+    Args:
+        model, revision: A Hugging Face name and its revision, or a checkpoint's folder.
+        truncate: Cut a text that is too long for the model. Otherwise its review fails.
+        threads: How many CPU threads to use.
+
+    Example:
+        >>> judge = Reward("org/reward-model", truncate=True)
+    """
 
     model: str
-    """A Hugging Face name, or a checkpoint's folder."""
     _: KW_ONLY
     revision: str | None = None
     truncate: bool = False
-    """Cut a text that is too long for the model. Otherwise its review fails."""
     threads: int | None = field(default=None, compare=False)
 
     name = "reward"

@@ -21,10 +21,19 @@ SCORER_FAILED = "scorer_failed"
 @checked
 @dataclass(frozen=True)
 class Scorer:
-    """A judge made of `function(question, response) -> float`, which may be async."""
+    """A judge made of a function that scores one response. The higher score wins.
+
+    Args:
+        function: `function(question, response) -> float`, which may be async, or "module:name".
+        name: The judge's name in tables and run folders.
+
+    Example:
+        >>> shorter = Scorer(lambda question, response: -len(response))
+        >>> evaluate([Pair("2 + 2?", "4", "It is 5.")], shorter).verdicts[0].verdict
+        'a'
+    """
 
     function: Callable[[str, str], Any] | str
-    """Or where to import it from, as "module:name"."""
     _: KW_ONLY
     name: str = "scorer"
 

@@ -77,6 +77,15 @@ def _reader_of(function: Callable[[str], T | None]) -> Reader[Any]:
 
 
 class Session:
+    """How a judge calls models, through the cache and the budget. `Judge.review` is given one.
+
+    Example:
+        >>> async def review(self, pair, session):
+        ...     answer = await session.ask(self.llm, f"Is a or b better? {pair.responses}")
+        ...     vote = answer.value if answer.value in ("a", "b") else None
+        ...     return [Review(pair.id, self.name, vote=vote, usage=answer.usage)]
+    """
+
     def __init__(self, client: Client, meter: Meter, next_wave: NextWave) -> None:
         self._client = client
         self._meter = meter

@@ -22,7 +22,15 @@ from widedeep.records import ORDERS, Order, Pair, Review, Verdict, by_pair
 @checked
 @dataclass(frozen=True)
 class Single(OneShot):
-    """A pair costs two calls, and gives two reviews that are named after the model."""
+    """One model scores a pair in each order: two calls, and two reviews named after the model.
+
+    Args:
+        llm, rubric, reference, temperature, seed, prompts: As for `Grade`.
+        perturbation: Damage the rubric's levels, to test whether verdicts depend on them.
+
+    Example:
+        >>> judge = Single(Model("gpt-6-luna"), rubric="helpfulness")
+    """
 
     _: KW_ONLY
     perturbation: Perturbation | None = None

@@ -50,7 +50,23 @@ Wiring = Literal["all", "neighbours"]
 @checked
 @dataclass(frozen=True)
 class WideDeep(Prompted):
-    """A pair costs 2 x width x depth calls, and one more if its roles are generated."""
+    """A network of reviewers, each with a role, whose layers read the layer before.
+
+    A pair costs 2 x width x depth calls, and one more if its roles are generated.
+
+    Args:
+        llm: A model, or several.
+        width, depth: The neurons in a layer, and the layers.
+        roles, max_roles: "generated", "fixed", "none" or a list, and how many to generate.
+        wiring: Whose reviews a neuron reads: "all" or "neighbours".
+        readout, brief: "text", "json" or "logprobs", and whether written reviews are short.
+        early_stop: Skip last-layer neurons that can't change the verdict.
+        reference: Show the reference answer.
+        scale, rubric, temperature, seed, prompts: As for `Grade`.
+
+    Example:
+        >>> judge = WideDeep(Model("gpt-6-luna"), roles=["Tone: is it kind", "Facts: is it true"])
+    """
 
     llm: Backend | Sequence[Backend]
     """Several models take the neurons in turn, and the first generates the roles."""

@@ -24,19 +24,27 @@ class Connection(Protocol):
 
 @dataclass(frozen=True)
 class Backend(ABC):
-    """Which model to call, who serves it, and what it charges in USD per million tokens.
+    """Which model to call, who serves it, and what it charges.
 
-    Fields with `compare=False` change how fast replies arrive, never what they say.
+    A subclass defines `served_by` and `connect`: docs/extending.md has an example. Fields with
+    `compare=False` change how fast replies arrive, never what they say.
+
+    Args:
+        model: The model's name.
+        max_tokens: The longest reply, including reasoning.
+        context: The context window. Overflows are remembered by value, so a new one retries them.
+        extra: Further fields of the request body, such as `reasoning_effort`.
+        worked_examples: Show examples first. Very small models keep to a format only then.
+        price_in, price_out, price_cached, price_date: USD per million tokens, and as of when.
+        concurrency, requests_per_minute, tokens_per_minute: Limits on calls.
+        timeout, retries: The seconds for one attempt, and the further attempts.
     """
 
     model: str
     max_tokens: int = field(default=1024, kw_only=True)
     context: int | None = field(default=None, kw_only=True)
-    """The context window. Overflows are remembered for each value, so a new one retries them."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False, kw_only=True)
-    """Further fields of the request body, such as `reasoning_effort`."""
     worked_examples: bool = field(default=False, kw_only=True)
-    """Show examples before each prompt. Very small models keep to a format only then."""
     price_in: float | None = field(default=None, kw_only=True)
     price_out: float | None = field(default=None, kw_only=True)
     price_cached: float | None = field(default=None, kw_only=True)

@@ -34,6 +34,8 @@ TRANSIENT = frozenset({SERVER_ERROR, TIMEOUT, CONNECTION_ERROR, MALFORMED_REPLY}
 
 
 class Remedy(Enum):
+    """What to do about a `Fault`, as in `Fault(Remedy.RETRY, "timeout")`."""
+
     RETRY = auto()
     SLOW_DOWN = auto()
     ADAPT = auto()
@@ -47,6 +49,18 @@ class Remedy(Enum):
 
 @dataclass
 class Fault(Exception):
+    """What a backend's connection raises when a call fails.
+
+    Args:
+        remedy: What to do about it.
+        reason, detail: The failed review's status, and the provider's own words.
+        retry_after: The seconds that the provider asks to wait.
+        maybe_billed: Count the call against the budget all the same.
+
+    Example:
+        >>> fault = Fault(Remedy.SLOW_DOWN, "rate_limit", retry_after=20)
+    """
+
     remedy: Remedy
     reason: str
     detail: str = ""

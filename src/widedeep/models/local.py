@@ -35,7 +35,15 @@ class _OnThisMachine(Backend):
 
 @dataclass(frozen=True)
 class LocalModel(_OnThisMachine):
-    """A Hugging Face model that llama.cpp serves."""
+    """A Hugging Face model that llama.cpp serves. It also takes `Backend`'s arguments.
+
+    Args:
+        quantization: The GGUF type of the weights.
+        revision, threads: The revision on Hugging Face, and how many CPU threads to use.
+
+    Example:
+        >>> llm = LocalModel("HuggingFaceTB/SmolLM3-3B", quantization="Q4_0")
+    """
 
     _: KW_ONLY
     quantization: str = "Q8_0"
@@ -55,11 +63,18 @@ class LocalModel(_OnThisMachine):
 
 @dataclass(frozen=True)
 class TransformersModel(_OnThisMachine):
-    """A Hugging Face chat model that PyTorch runs in bfloat16, on a GPU if there is one."""
+    """A Hugging Face chat model that PyTorch runs in bfloat16, on a GPU if there is one.
+
+    Args:
+        quantization: With "int8", it runs on the CPU with 8-bit matrix products. The other
+            arguments are as for `LocalModel`.
+
+    Example:
+        >>> llm = TransformersModel("HuggingFaceTB/SmolLM3-3B", quantization="int8")
+    """
 
     _: KW_ONLY
     quantization: Literal["int8"] | None = None
-    """With "int8", it runs on the CPU with 8-bit matrix products."""
     concurrency: int = field(default=32, compare=False)
 
     def __post_init__(self) -> None:

@@ -15,27 +15,36 @@ _TEMPLATE_TOKENS = 64
 
 
 class Message(NamedTuple):
+    """One turn of a conversation, such as `Message("user", "Which is better?")`."""
+
     role: Literal["system", "user", "assistant"]
     content: str
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One call to a model. Equal requests share one reply.
+
+    Attributes:
+        max_tokens: Defaults to the model's setting.
+        schema, top_logprobs: A JSON schema for the reply, and how many likely tokens to report.
+        sample: Tells apart requests that are otherwise the same, so that each is drawn afresh.
+            The last number counts repeats. At temperature 0 these are one call.
+        shared_prefix: How many characters of the last message other requests begin with too.
+
+    Example:
+        >>> request = Request((Message("user", "Name a colour."),), temperature=0.7, sample=(1,))
+    """
+
     messages: tuple[Message, ...]
     temperature: float = 0.0
     max_tokens: int | None = None
-    """None leaves it to the model's setting."""
     schema: Mapping[str, Any] | None = None
     top_logprobs: int | None = None
     seed: int = 0
     sample: tuple[int, ...] = ()
-    """Tells apart requests that are otherwise the same, so that each is drawn afresh.
-
-    The last number counts repeats. At temperature 0 these are one call.
-    """
     attempt: int = 0
     shared_prefix: int = 0
-    """How many characters of the last message other requests begin with too."""
 
     def __post_init__(self) -> None:
         keep_plain(self, ("temperature", "max_tokens", "seed"))
@@ -64,25 +73,33 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What came back, unparsed. `status` is `OK`, or the reason why it holds no whole answer."""
+    """What came back, unparsed.
+
+    Attributes:
+        status: "ok", or the reason why `text` holds no whole answer.
+        logprobs: The likeliest first tokens.
+        prompt_tokens, cached_tokens, completion_tokens: As in `Usage`. None means unknown.
+        cache_write_tokens: The part of `prompt_tokens` that the provider stored for reuse.
+        sent: The sampling settings that were really sent.
+        notes: Doubts that the user should hear of, also on a replay.
+        rate: The share of the list price at which it was bought.
+
+    Example:
+        >>> reply = Reply("The first. [[1]]", prompt_tokens=120, completion_tokens=6)
+    """
 
     text: str = ""
     status: str = OK
     logprobs: list[tuple[str, float]] | None = None
-    """The likeliest first tokens."""
     prompt_tokens: int | None = 0
     cached_tokens: int | None = 0
     completion_tokens: int | None = 0
     seconds: float | None = 0.0
     served_model: str | None = None
     sent: Mapping[str, Any] = field(default_factory=dict)
-    """The sampling settings that were really sent."""
     notes: tuple[str, ...] = ()
-    """Doubts that the user should hear of, also on a replay."""
     cache_write_tokens: int = 0
-    """The part of `prompt_tokens` that the provider stored for reuse."""
     rate: float = 1.0
-    """The share of the list price at which it was bought."""
 
 
 def keep_plain(record: object, names: Iterable[str]) -> None:

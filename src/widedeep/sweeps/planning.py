@@ -92,9 +92,18 @@ class Plan(Needs, Printable):
 
 
 def plan(*arguments: Any, exact: bool = False, **settings: Any) -> Plan:
-    """Count the calls, tokens and dollars that `sweep` would need for the same arguments.
+    """Count the calls, tokens and dollars that `sweep` would need. Nothing is sent.
 
-    Nothing is sent. A large sweep is estimated from a sample of its pairs, unless `exact`.
+    Args:
+        arguments, settings: As for `sweep`.
+        exact: Count every pair. Otherwise a large sweep is estimated from a sample.
+
+    Returns:
+        The expected new `calls`, tokens and `cost_usd`, and the same for the `worst` case.
+
+    Example:
+        >>> plan("data=demo", judge=Single(Model("gpt-6-luna"))).calls
+        16
     """
     return plan_sweep(sweep_of(arguments, settings), exact)
 

@@ -98,12 +98,19 @@ class SweepResult(Printable):
 def sweep(*arguments: Any, **settings: Any) -> SweepResult:
     """Run every combination of settings, as `widedeep run -m` does.
 
-        sweep("llm=openai", "data=llmeval2", "judge.width=2,4", budget_usd=5)
-        sweep(frame, [Longer(), Scorer(reward), WideDeep(model)])
+    Args:
+        arguments: `KEY=VALUE` overrides, such as "judge.width=2,4". Any others are the data and
+            then the judge, as for `evaluate`.
+        settings: A keyword sets the key of its name, and a list sweeps it. `data`, `judge`, `llm`
+            and `aggregation` take objects too.
 
-    A `KEY=VALUE` argument is an override. The others are the data and then the judge, as for
-    `evaluate`. A keyword sets the key of its name, and a list sweeps it. `data`, `judge`, `llm` and
-    `aggregation` take objects too. It raises only if no cell ran: see the result's `error`.
+    Returns:
+        The `runs`, and the `answer` that they give. It raises only if no cell ran: see `error`.
+
+    Example:
+        >>> shorter = Scorer(lambda question, response: -len(response))
+        >>> len(sweep("data=demo", judge=[Longer(), shorter], tracker="none").runs)
+        2
     """
     result = run_sweep(sweep_of(arguments, settings))
     if result.error and not any(result.runs):

@@ -39,16 +39,25 @@ _DOUBLED_AZURE_PATH = re.compile(r"(?<![:/])(/+openai(/v1)?)*/+openai/v1/*$")
 @checked
 @dataclass(frozen=True)
 class Model(Backend):
-    """A model behind any OpenAI-compatible endpoint."""
+    """A model behind any OpenAI-compatible endpoint. It also takes `Backend`'s arguments.
+
+    Args:
+        base_url, headers: The endpoint, and further headers to send it.
+        api_key_env: The environment variable that holds the key, or None to send no key.
+        entra: Sign in to Azure with Microsoft Entra ID, in place of a key.
+        price_cache_write: Of prompt tokens stored for reuse. Defaults to 1.25 times `price_in`.
+        batch, poll_seconds: Use the Batch API, and how often to ask whether a batch is done.
+
+    Example:
+        >>> llm = Model("my-model", "http://localhost:8000/v1", api_key_env=None, concurrency=64)
+    """
 
     base_url: str = field(default=OPENAI_URL, repr=False)
     _: KW_ONLY
     api_key_env: str | None = field(default=OPENAI_KEY, compare=False)
     entra: bool = field(default=False, compare=False)
-    """Sign in to Azure with Microsoft Entra ID, in place of a key."""
     headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     price_cache_write: float | None = None
-    """For the prompt tokens that the provider stores for reuse. None is 1.25 times `price_in`."""
     batch: bool = field(default=False, compare=False)
     poll_seconds: float = field(default=30, compare=False)
 
