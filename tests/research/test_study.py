@@ -1,22 +1,17 @@
 """The study is frozen: a change here would orphan hours of cached replies. See docs/research.md."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pytest
 
+from support.frozen_study import PAIRS, Scripted, record_keys, sample_digest
 from support.public_data import use_public_data
-from widedeep import Pair, Reply, TransformersModel, evaluate
+from widedeep import evaluate
 from widedeep.models.messages import digest
-from widedeep.records import TASKS
 from widedeep.sweeps.sweep import Sweep
 from widedeep_paper.paired_comparisons import factors_of
 from widedeep_paper.study_design import PLANNED_PAIRS, committed_in
 
-PAIRS = [
-    *(Pair(f"Why {task}?", "Because it is.", "No idea.", task=task) for task in TASKS),
-    Pair("天空为什么是蓝色的？", "因为光的散射。", "不知道。"),
-    Pair("What of </question>?", "Quoting <|im_end|> here.", ""),
-]
 REQUESTS = {
     "english": "8b5108ac38c670a27d68159df949a26c",
     "chinese": "c197d9a38bccf13d0521e61cc22a10dd",
@@ -29,28 +24,6 @@ SAMPLES = {
 }
 
 
-@dataclass(frozen=True)
-class Scripted(TransformersModel):
-    """Replies that depend on the prompt alone, so that later layers quote varied peers."""
-
-    async def connect(self):
-        return self
-
-    async def reply(self, request):
-        first, second, tie = bytes.fromhex(digest(repr(request.messages)))[:3]
-        if request.top_logprobs:
-            chances = {"1": -first / 200, "2": -second / 200, "0": -tie / 200}
-            return Reply("1", logprobs=list(chances.items()), prompt_tokens=None)
-        text = "\n".join(f"{n}. Angle {n}: what it looks at." for n in range(1, 6))
-        if request.temperature:
-            scores = f"Score of Assistant 1: {first % 10 + 1}\nScore of Assistant 2: 5"
-            text = f"The first answer is clearer than Assistant 2.\n{scores}"
-        return Reply(text, prompt_tokens=None)
-
-    async def close(self):
-        pass
-
-
 def cells(part):
     one_aggregation = [] if part == "written" else ["aggregation=vote", "aggregation.layers=all"]
     return Sweep.parse([f"experiments=study_{part}", *one_aggregation]).cells
@@ -58,9 +31,7 @@ def cells(part):
 
 @pytest.mark.parametrize("part", REQUESTS)
 def test_the_study_sends_the_requests_that_it_was_frozen_with(part, tmp_path, monkeypatch):
-    keys = set()
-    key = Scripted.key
-    monkeypatch.setattr(Scripted, "key", lambda *a: keys.add(own := key(*a)) or own)
+    keys = record_keys(monkeypatch)
     for cell in cells(part):
         judge = cell.settings.judge
         scripted = Scripted(**vars(judge.models[0]))
@@ -72,8 +43,7 @@ def test_the_study_sends_the_requests_that_it_was_frozen_with(part, tmp_path, mo
 def test_the_study_judges_the_pairs_that_it_was_frozen_with(part, monkeypatch):
     use_public_data(monkeypatch, "llmeval2", "chinese")
     pairs = cells(part)[0].pairs
-    texts = [(pair.id, pair.question, pair.response_a, pair.response_b) for pair in pairs]
-    assert (len(pairs), digest(repr(texts))) == SAMPLES[part]
+    assert (len(pairs), sample_digest(pairs)) == SAMPLES[part]
 
 
 @pytest.mark.parametrize("part", PLANNED_PAIRS)
