@@ -69,7 +69,7 @@ def build_paper(words: Sequence[str] = (), wandb_project: str | None = None) -> 
 def _build(experiments: Sequence[TrackedExperiment]) -> None:
     by_name = {tracked.name: tracked for tracked in experiments}
     read = {make: [by_name[name] for name in names] for make, names in SECTIONS.items()}
-    sections = {make.__name__: (_section(make, own), own) for make, own in read.items()}
+    sections = {make.__name__: (_section(make, inputs), inputs) for make, inputs in read.items()}
     for name in (name for name in by_name if name not in DISCUSSED):
         require(name not in sections, f"The paper has a section {name}. Rename your experiment.")
         sections[name] = own_section(by_name[name]), [by_name[name]]
@@ -88,8 +88,9 @@ def _section(make: Callable[..., Section], experiments: Sequence[TrackedExperime
         return make(*experiments)
     except KeyError as error:
         raise InputError(
-            f"The paper's section on {listed(own.name for own in experiments)} needs {error}, "
-            "which its runs lack. Track it with the sets and settings that the text discusses."
+            f"The paper's section on {listed(tracked.name for tracked in experiments)} "
+            f"needs {error}, which its runs lack. "
+            "Track it with the sets and settings that the text discusses."
         ) from None
 
 

@@ -55,9 +55,11 @@ def compared(cells: Sequence[Cell], experiment: str) -> list[dict[str, Any]]:
 def _difference(arm: Cell, baseline: Cell) -> dict[str, Any]:
     """On the pairs that both decided, with intervals corrected for the number of comparisons."""
     both = _judged(arm), _judged(baseline)
-    pairs = [pair for pair in arm.pairs if pair.label and all(pair.id in own for own in both)]
+    pairs = [pair for pair in arm.pairs if pair.label and all(pair.id in judged for judged in both)]
     resamples = Resamples([pair.cluster for pair in pairs], arm.settings.seed, _RESAMPLES)
-    ours, theirs = (_figures(pairs, own, resamples, stream) for stream, own in enumerate(both))
+    ours, theirs = (
+        _figures(pairs, judged, resamples, stream) for stream, judged in enumerate(both)
+    )
     gains = {name: Estimate.of(ours[name] - theirs[name], among=len(COMMITTED)) for name in ours}
     return {"pairs": len(pairs)} | {name: asdict(gain) for name, gain in gains.items()}
 

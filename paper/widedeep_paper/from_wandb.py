@@ -58,8 +58,8 @@ def read_project(
 def _experiment(api: Any, project: str, name: str, overrides: list[str]) -> TrackedExperiment:
     cells = distinct_cells(Sweep.parse(overrides))
     # The latest wins, as when a run was repeated to retry its failures.
-    found = runs_in(api, project, [cell.fingerprint for cell in cells])
-    runs = {run.summary_metrics.get("fingerprint"): run for run in found}
+    logged = runs_in(api, project, [cell.fingerprint for cell in cells])
+    runs = {run.summary_metrics.get("fingerprint"): run for run in logged}
     missing = [cell for cell in cells if cell.fingerprint not in runs]
     require(
         not missing,

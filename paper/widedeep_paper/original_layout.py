@@ -55,7 +55,7 @@ def grid(parts: Sequence[Part]) -> Table:
     rows = []
     for depth, changes in _DEPTHS.items():
         cells = [f"Depth {depth}, width {width}" for width in _WIDTHS]
-        rows.append([depth, THEIRS, *(_theirs("llmeval2", own, _WITHOUT_KAPPA) for own in cells)])
+        rows.append([depth, THEIRS, *(_theirs("llmeval2", cell, _WITHOUT_KAPPA) for cell in cells)])
         for part in parts:
             runs = [part.run({**changes, "width": width}) for width in _WIDTHS]
             rows.append([depth, f"ours, {part.title}", *(_ours(r, _WITHOUT_KAPPA) for r in runs)])

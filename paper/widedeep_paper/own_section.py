@@ -131,7 +131,9 @@ def own_section(tracked: TrackedExperiment) -> Section:
     is_pilot = all(sample.labelled < PILOT_BELOW for sample in samples)
     facts = {
         "title": f"{tracked.name}: a pilot" if is_pilot else tracked.name,
-        "samples": [{"name": own.name, "text": " ".join(own.sentences())} for own in samples],
+        "samples": [
+            {"name": sample.name, "text": " ".join(sample.sentences())} for sample in samples
+        ],
         "captions": captions,
     }
     return Section(facts, {"": plots.cells(plotted)} if plotted else {}, tables)
@@ -140,7 +142,9 @@ def own_section(tracked: TrackedExperiment) -> Section:
 def _samples(tracked: TrackedExperiment) -> Iterator[_Sample]:
     """Sets and cells go by the names that the sweep's answer gives them."""
     sweep = Sweep.parse(tracked.overrides)
-    varied = {c.path.name: own.varied for c, own in zip(sweep.cells, sweep.records, strict=True)}
+    varied = {
+        c.path.name: record.varied for c, record in zip(sweep.cells, sweep.records, strict=True)
+    }
     rows = [
         {**row, "set": data, "config": run.config, "measure": kind_of(row).measure}
         for row, run, data in zip(tracked.rows, tracked.runs, data_names(tracked.runs), strict=True)
@@ -175,7 +179,9 @@ def _cells(kind: Kind, samples: Sequence[_Sample]) -> Table:
 
 def _effects(tracked: TrackedExperiment) -> Table | None:
     rows = [
-        [data_name(own["data"]), *row.values()] for own in tracked.answers for row in own["effects"]
+        [data_name(of_set["data"]), *row.values()]
+        for of_set in tracked.answers
+        for row in of_set["effects"]
     ]
     header = ["Set", "Key", "From", "To", "Difference", "Calls", "Model time", "Cost", "It shows"]
     return Table(header, first_of_each(rows), align="llllrrrrl") if rows else None

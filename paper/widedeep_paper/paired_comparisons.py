@@ -63,7 +63,11 @@ def _on_one_set(cells: Sequence[Cell], experiment: str) -> Iterator[Row]:
         name: Result({"kind": kind.name}, InMemory(items, decided, []), name)
         for name, decided in verdicts.items()
     }
-    wanted = [(name, *found) for name in factors for found in _baselines(name, factors)]
+    wanted = [
+        (name, *baseline_and_factor)
+        for name in factors
+        for baseline_and_factor in _baselines(name, factors)
+    ]
     wanted += [(name, Longer.name, Longer.name) for name in factors]
     wanted += committed_in(experiment, factors)
 
@@ -91,13 +95,15 @@ def _on_one_set(cells: Sequence[Cell], experiment: str) -> Iterator[Row]:
 
 
 def _baselines(name: str, factors: Mapping[str, Row]) -> Iterator[tuple[str, str]]:
-    own = factors[name]
-    for factor in own:
-        alike = [other for other, its in factors.items() if its | {factor: own[factor]} == own]
+    levels = factors[name]
+    for factor in levels:
+        alike = [
+            other for other, its in factors.items() if its | {factor: levels[factor]} == levels
+        ]
         lowest = min(alike, key=lambda other: _rank(factors[other][factor]))
-        if factors[lowest][factor] != own[factor]:
+        if factors[lowest][factor] != levels[factor]:
             yield lowest, factor
-    if own["judge"] != SAMPLING:
+    if levels["judge"] != SAMPLING:
         yield from ((other, SAMPLING) for other in factors if factors[other]["judge"] == SAMPLING)
 
 

@@ -67,7 +67,9 @@ def adaptive_width(tracked: TrackedExperiment) -> Section:
 def regime_map(tracked: TrackedExperiment) -> Section:
     sets = grouped(tracked.rows, "data")
     leads = {
-        name: {labels: _table_lead(own) for labels, own in grouped(rows, "labels").items()}
+        name: {
+            labels: _table_lead(at_budget) for labels, at_budget in grouped(rows, "labels").items()
+        }
         for name, rows in sets.items()
     }
     synthetic = [name for name, rows in sets.items() if rows[0]["synthetic"]]
@@ -83,8 +85,8 @@ def regime_map(tracked: TrackedExperiment) -> Section:
     grids = {
         f"Synthetic {name}" if name in synthetic else data_name(name): {
             (size, labels): lead
-            for labels, own in grouped(rows, "labels").items()
-            for size, cell in grouped(own, "size").items()
+            for labels, at_budget in grouped(rows, "labels").items()
+            for size, cell in grouped(at_budget, "size").items()
             if (lead := _table_lead(cell)) is not None
         }
         for name, rows in sets.items()

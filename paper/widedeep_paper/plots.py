@@ -45,11 +45,11 @@ def width(sets: Groups, best: Mapping[str, Row]) -> Figure:
     figure, panels = _panels(len(sets), height=2.4)
     for axes, (name, runs) in zip(panels, sets.items(), strict=True):
         widths = sorted(grouped(runs, "width"))
-        for rule, own in grouped(runs, "aggregation").items():
+        for rule, of_rule in grouped(runs, "aggregation").items():
             label, colour, marker, side = _RULES[rule]
-            across = _column(own, "width") + side * widths[-1] / 100
-            axes.vlines(across, *_bounds(own, "kappa"), colour, lw=1)
-            axes.plot(across, _column(own, "kappa"), color=colour, marker=marker, label=label)
+            across = _column(of_rule, "width") + side * widths[-1] / 100
+            axes.vlines(across, *_bounds(of_rule, "kappa"), colour, lw=1)
+            axes.plot(across, _column(of_rule, "kappa"), color=colour, marker=marker, label=label)
         axes.axhline(best[name]["kappa"], color=GREEN, ls="-.", lw=1, label=_BEST_SINGLE)
         _longer(axes, runs[0]["longer_kappa"])
         title = f"{data_name(name)}, {runs[0]['pairs']:,} pairs"
@@ -153,7 +153,7 @@ def roles(rows: Sequence[Row]) -> Figure:
     figure, axes = new_axes((SIZE[0], 0.7 + _ROW_HEIGHT * len(tasks)))
     heat_map(axes, shares, texts, (0, 1), size=7)
     axes.set_xticks(range(len(names)), names, size=7, rotation=25, ha="right")
-    sizes = {task: own[0]["pairs"] / own[0]["share"] for task, own in tasks.items()}
+    sizes = {task: of_task[0]["pairs"] / of_task[0]["share"] for task, of_task in tasks.items()}
     labels = [f"{task.replace('_', ' ')} ({size:.0f})" for task, size in sizes.items()]
     axes.set_yticks(range(len(tasks)), labels, size=7)
     return figure
@@ -164,11 +164,12 @@ def neurons(sets: Groups, baselines: Mapping[str, Mapping[str, float]]) -> Figur
     """Accuracy against width times depth. Each set has its baselines' accuracies, by name."""
     figure, panels = _panels(len(sets), height=2.6)
     for axes, (name, runs) in zip(panels, sets.items(), strict=True):
-        for depth, own in grouped(runs, "depth").items():
-            across, colour = depth * _column(own, "width") + (depth - 2) / 10, PALETTE[depth - 1]
-            axes.vlines(across, *_bounds(own, "accuracy"), colour, lw=0.7)
+        for depth, of_depth in grouped(runs, "depth").items():
+            across = depth * _column(of_depth, "width") + (depth - 2) / 10
+            colour = PALETTE[depth - 1]
+            axes.vlines(across, *_bounds(of_depth, "accuracy"), colour, lw=0.7)
             look: dict[str, Any] = {"color": colour, "marker": MARKERS[depth - 1], "ms": 4}
-            axes.plot(across, _column(own, "accuracy"), **look, label=f"Depth {depth}")
+            axes.plot(across, _column(of_depth, "accuracy"), **look, label=f"Depth {depth}")
         for label, accuracy in baselines.get(name, {}).items():
             axes.axhline(accuracy, c=GREY, ls="--" if label == LONGER else ":", lw=1, label=label)
         axes.set_title(name, size=9)

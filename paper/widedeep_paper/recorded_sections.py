@@ -40,13 +40,17 @@ def recorded_width(tracked: TrackedExperiment, singles: TrackedExperiment) -> Se
         for name, runs in sets.items()
     }
     rows = []
-    for name, own in facts.items():
+    for name, of_set in facts.items():
         for title, key in (
             ("a random judge", "against_one"),
             ("the longer response", "against_longer"),
         ):
-            rows.append([data_name(name), title, own["vote"][key]["by"], own["mean"][key]["by"]])
-        rows.append([data_name(name), "the best single judge", NOT_RUN, own["against_best"]["by"]])
+            rows.append(
+                [data_name(name), title, of_set["vote"][key]["by"], of_set["mean"][key]["by"]]
+            )
+        rows.append(
+            [data_name(name), "the best single judge", NOT_RUN, of_set["against_best"]["by"]]
+        )
     table = Table(
         ["Set", "Whole panel minus", "Voting", "Averaging"], first_of_each(rows), align="llrr"
     )

@@ -62,13 +62,15 @@ COMMITTED = (
 def run_with(changes: Factors, runs: Mapping[str, Factors]) -> str | None:
     """The name of the run that is the main network but for these changes."""
     wanted = {**MAIN, **changes}.items()
-    return next((name for name, own in runs.items() if wanted <= own.items()), None)
+    return next((name for name, factors in runs.items() if wanted <= factors.items()), None)
 
 
 def committed_in(experiment: str, runs: Mapping[str, Factors]) -> Iterator[tuple[str, str, str]]:
     """The run, the baseline and the factor of each comparison that these runs allow."""
-    for own in COMMITTED:
-        run = run_with(own.run, runs)
-        baseline = Longer.name if own.baseline is None else run_with(own.baseline, runs)
-        if experiment in own.parts and run and baseline:
-            yield run, baseline, own.factor
+    for comparison in COMMITTED:
+        run = run_with(comparison.run, runs)
+        baseline = (
+            Longer.name if comparison.baseline is None else run_with(comparison.baseline, runs)
+        )
+        if experiment in comparison.parts and run and baseline:
+            yield run, baseline, comparison.factor

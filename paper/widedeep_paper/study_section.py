@@ -31,7 +31,10 @@ def local_study(*experiments: TrackedExperiment) -> Section:
     timings = Timings.read()
     english, chinese, _ = parts = [Part(tracked, timings) for tracked in experiments]
     compared = [
-        (own, part) for own in COMMITTED for part in parts if part.tracked.name in own.parts
+        (comparison, part)
+        for comparison in COMMITTED
+        for part in parts
+        if part.tracked.name in comparison.parts
     ]
     facts = {part.title.lower(): _of_part(part) for part in parts} | {
         "model": listed(dict.fromkeys(p.fullest["model"].rpartition("/")[2] for p in parts)),
@@ -55,10 +58,10 @@ def local_study(*experiments: TrackedExperiment) -> Section:
 
 def _of_part(part: Part) -> dict[str, Any]:
     tracked = part.tracked
-    committed = [own for own in COMMITTED if tracked.name in own.parts]
+    committed = [comparison for comparison in COMMITTED if tracked.name in comparison.parts]
     main = part.run({}) or part.run(committed[0].run) or part.fullest
     return {
-        **{own.key: _of_comparison(own, part) for own in committed},
+        **{comparison.key: _of_comparison(comparison, part) for comparison in committed},
         "pairs": count(main["pairs"]),
         "planned": count(PLANNED_PAIRS[tracked.name]),
         "max_chars": count(tracked.runs[0].config["data"]["max_chars"]),
@@ -106,35 +109,41 @@ def _dearer(committed: Committed, part: Part) -> dict[str, str]:
 def _tally(compared: Sequence[tuple[Committed, Part]]) -> dict[str, Any]:
     def showing(outcome: str) -> list[str]:
         return [
-            f"{own.title[0].lower()}{own.title[1:]} ({part.title})"
-            for own, part in compared
-            if part.difference(own)["shows"] == outcome
+            f"{comparison.title[0].lower()}{comparison.title[1:]} ({part.title})"
+            for comparison, part in compared
+            if part.difference(comparison)["shows"] == outcome
         ]
 
     gains, losses = showing("a gain"), showing("a loss")
     rest = len(compared) - len(gains) - len(losses)
 
-    def clause(found: Sequence[str], outcome: str) -> str:
-        verb = "show" if len(found) > 1 else "shows"
-        return f"{len(found) or 'none'} {verb} {outcome}"
+    def clause(titles: Sequence[str], outcome: str) -> str:
+        verb = "show" if len(titles) > 1 else "shows"
+        return f"{len(titles) or 'none'} {verb} {outcome}"
 
     return {
         "comparisons": len(compared),
         "tally": f"{clause(gains, 'a gain')}, {clause(losses, 'a loss')}, and {rest} neither",
         "found": [
-            f"{title} for {listed(found)}."
-            for title, found in (("There is a gain", gains), ("There is a loss", losses))
-            if found
+            f"{title} for {listed(titles)}."
+            for title, titles in (("There is a gain", gains), ("There is a loss", losses))
+            if titles
         ],
     }
 
 
 def _committed(compared: Sequence[tuple[Committed, Part]]) -> Table:
     rows = []
-    for own, part in compared:
-        found = part.difference(own)
+    for comparison, part in compared:
+        difference = part.difference(comparison)
         rows.append(
-            [own.title, part.title, found["by"], found["shows"], *_dearer(own, part).values()]
+            [
+                comparison.title,
+                part.title,
+                difference["by"],
+                difference["shows"],
+                *_dearer(comparison, part).values(),
+            ]
         )
     header = ["Comparison", "Part", "Difference in kappa", "It shows", "Calls", "Tokens", "Time"]
     return Table(header, first_of_each(rows), align="llrlrrr")

@@ -28,9 +28,11 @@ class Timings:
     def read(cls) -> Self:
         try:
             stored = {**json.loads(FILE.read_bytes())}
-            found = stored.pop("format")
-            require(found == FORMAT, f"{FILE} has format {found}. Upgrade widedeep to read it.")
-            stored["seconds"] = {key: float(own) for key, own in dict(stored["seconds"]).items()}
+            version = stored.pop("format")
+            require(version == FORMAT, f"{FILE} has format {version}. Upgrade widedeep to read it.")
+            stored["seconds"] = {
+                key: float(seconds) for key, seconds in dict(stored["seconds"]).items()
+            }
             return cls(**stored)
         except InputError:
             raise

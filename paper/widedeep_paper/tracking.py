@@ -169,7 +169,7 @@ def track(words: Sequence[str]) -> TrackedExperiment:
     cells = distinct_cells(sweep)
     results = [TrackedRun(cell, _metrics(cell)) for cell in cells]
     judging = [cell for cell in cells if not cell.settings.study]
-    answers = [_lasting(own) for own in answer(open_runs(sweep.path)).sets]
+    answers = [_lasting(of_set) for of_set in answer(open_runs(sweep.path)).sets]
     roles = _generated_roles(judging) if name in PLANNED_PAIRS else []
     overrides = shaping(sweep.overrides)
     comparisons, committed = contrasts(judging, name), diversity.compared(judging, name)
@@ -217,13 +217,13 @@ def read_stored(name: str) -> dict[str, Any]:
     file = RUNS / name / RESULTS
     try:
         stored: dict[str, Any] = json.loads(file.read_bytes())
-        found = stored["format"]
+        version = stored["format"]
         whole = {"overrides", "runs", "comparisons"} <= set(stored)
     except FileNotFoundError:
         return {}
     except (ValueError, TypeError, KeyError):
-        found, whole = FORMAT, False
-    require(found == FORMAT, f"{file} has format {found}. Upgrade widedeep to read it.")
+        version, whole = FORMAT, False
+    require(version == FORMAT, f"{file} has format {version}. Upgrade widedeep to read it.")
     require(whole, f"{file} is damaged. Run `{remedy(name)}`.")
     return stored
 
@@ -260,11 +260,19 @@ def _metrics(cell: Cell) -> Row:
 
 def _generated_roles(cells: Sequence[Cell]) -> list[Row]:
     """Each task's commonest, at each width."""
-    by_width = {own["width"]: c for c in cells if (own := factors_of(c))["roles"] == "generated"}
+    by_width = {
+        factors["width"]: c for c in cells if (factors := factors_of(c))["roles"] == "generated"
+    }
     return [
-        {"width": width, "task": own.task, "role": own.role, "pairs": own.pairs, "share": own.share}
+        {
+            "width": width,
+            "task": given.task,
+            "role": given.role,
+            "pairs": given.pairs,
+            "share": given.share,
+        }
         for width, cell in by_width.items()
-        for own in role_agreement(cell.pairs, open_run(cell.path).votes)
+        for given in role_agreement(cell.pairs, open_run(cell.path).votes)
     ]
 
 
@@ -272,18 +280,18 @@ def _said(verdict: Verdict) -> object:
     return verdict.verdict or verdict.leaders or verdict.score
 
 
-def _lasting(own: SetAnswer) -> Row:
+def _lasting(of_set: SetAnswer) -> Row:
     """One data set's answer with its words, and without the paths of this execution."""
-    chosen = own.recommended
+    chosen = of_set.recommended
     words = shlex.split(chosen.command)[2:] if chosen and chosen.command else None
     return {
-        "data": own.data,
-        "finding": finding(own),
-        "evidence": list(evidence(own)),
-        "warnings": warnings(own),
+        "data": of_set.data,
+        "finding": finding(of_set),
+        "evidence": list(evidence(of_set)),
+        "warnings": warnings(of_set),
         "recommended": chosen and Path(chosen.run).name,
         "command": words and run_command(shaping(words)),
-        "effects": [dict(zip(EFFECT_COLUMNS, row, strict=True)) for row in effect_rows(own)],
+        "effects": [dict(zip(EFFECT_COLUMNS, row, strict=True)) for row in effect_rows(of_set)],
     }
 
 
