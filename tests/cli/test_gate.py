@@ -97,7 +97,9 @@ def test_a_labelling_job_lends_people_s_labels_only():
     label(run("b" * 120), target=0.8, sample=30, format="csv", out="job")
     queue = label_queue.load(Path("job"))
     asked = queue.sheets["sheet-1.csv"]
-    queue.entries += [label_queue.Entry(pair_id, "a", "", "sheet-1.csv") for pair_id in asked[:20]]
+    queue.entries += [
+        label_queue.GivenLabel(pair_id, "a", "", "sheet-1.csv") for pair_id in asked[:20]
+    ]
     label_queue.save(queue, Path("job"))
     found = gate("run", labels="job")
     assert (found.outcome, found.reused, found.uncorrected) == ("fail", 20, 0)

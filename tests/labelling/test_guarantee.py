@@ -9,7 +9,7 @@ from widedeep.labelling.guarantee import Goal, safe_threshold, triage
 from widedeep.labelling.rehearsal import Rates, savings
 from widedeep.records import Review, Verdict
 from widedeep.research.studies.labelling import guarantee_rates
-from widedeep.research.studies.synthetic import Labelling, Layout
+from widedeep.research.studies.synthetic import Labelling, QuestionDesign
 from widedeep.runs.cases import cases_of
 
 
@@ -36,12 +36,12 @@ def rates(layout, labelling, least, most):
 
 
 def test_it_holds_on_shared_questions_where_a_plain_test_does_not():
-    found = rates(Layout(100, 6, 0.9, uneven=True), Labelling(120, True), 0.3, 0.97)
+    found = rates(QuestionDesign(100, 6, 0.9, uneven=True), Labelling(120, True), 0.3, 0.97)
     assert found["held"] >= 0.9 > 0.85 > found["held_ignoring_questions"]
 
 
 def test_it_holds_on_random_pairs_and_accepts_most_of_a_good_judge():
-    found = rates(Layout(60, 10, 0.5), Labelling(200, False), 0.5, 0.99)
+    found = rates(QuestionDesign(60, 10, 0.5), Labelling(200, False), 0.5, 0.99)
     assert found["held"] >= 0.9
     assert found["share_accepted"] > 0.7
 

@@ -3,7 +3,7 @@ import pytest
 
 from support.judged import judged, labelled
 from widedeep.research.studies.labelling import interval_rates
-from widedeep.research.studies.synthetic import Labelling, Layout
+from widedeep.research.studies.synthetic import Labelling, QuestionDesign
 from widedeep.runs.cases import cases_of
 from widedeep.stats.intervals import Estimate
 from widedeep.stats.win_rates import corrected_mean, win_rates
@@ -18,11 +18,11 @@ def rates(layout, labelling, rate, noise):
 @pytest.mark.parametrize(
     ("layout", "labelling"),
     [
-        (Layout(8, 1, 0), Labelling(8, False)),
-        (Layout(8, 6, 0.5), Labelling(20, False)),
-        (Layout(500, 1, 0), Labelling(15, False)),
-        (Layout(60, 10, 0.5), Labelling(100, False)),
-        (Layout(100, 6, 0.9, uneven=True), Labelling(100, True)),
+        (QuestionDesign(8, 1, 0), Labelling(8, False)),
+        (QuestionDesign(8, 6, 0.5), Labelling(20, False)),
+        (QuestionDesign(500, 1, 0), Labelling(15, False)),
+        (QuestionDesign(60, 10, 0.5), Labelling(100, False)),
+        (QuestionDesign(100, 6, 0.9, uneven=True), Labelling(100, True)),
     ],
 )
 @pytest.mark.parametrize(("rate", "noise"), [(0.5, 0.7), (0.9, 0.1)])
@@ -32,7 +32,9 @@ def test_intervals_hold_with_few_labels_and_shared_questions(layout, labelling, 
 
 
 def test_a_good_judge_narrows_the_interval_and_a_useless_one_costs_little():
-    good, useless = (rates(Layout(1000, 1, 0), Labelling(100, False), 0.5, n) for n in (0.2, 100))
+    good, useless = (
+        rates(QuestionDesign(1000, 1, 0), Labelling(100, False), 0.5, n) for n in (0.2, 100)
+    )
     assert good["width"] < 0.75 * good["width_of_labels"]
     assert useless["width"] < 1.03 * useless["width_of_labels"]
 

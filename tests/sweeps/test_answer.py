@@ -12,7 +12,7 @@ from support.judged import OUTCOME, labelled
 from widedeep import Review, evaluate
 from widedeep.analysis.answer import answer, headline
 from widedeep.analysis.comparing import compare
-from widedeep.runs.run_set import Entry, RunSet
+from widedeep.runs.run_set import RunEntry, RunSet
 
 TRUTH = "ab" * 100
 
@@ -40,7 +40,7 @@ def cell(line, letters, calls=1, cost=None, labels=TRUTH, per_question=1, data="
     result = evaluate(labelled(labels, per_question), Dictated(letters))
     known = {"calls": calls, "cost_usd": cost, "data": data, "data_hash": data, "judge": "j"}
     run = replace(result, metrics=result.metrics | known, path=Path(line))
-    return Entry(dict(word.split("=") for word in line.split()), run)
+    return RunEntry(dict(word.split("=") for word in line.split()), run)
 
 
 def answered(*cells):
@@ -98,8 +98,8 @@ def test_a_cell_cannot_win_on_the_few_pairs_that_it_decided():
 
 
 def test_an_incomplete_grid_compares_only_cells_that_differ_in_one_key():
-    stopped = Entry({"w": "1", "d": "1"}, None, error="No money.", stopped=True)
-    failed = Entry({"w": "4", "d": "2"}, None, error="No server.")
+    stopped = RunEntry({"w": "1", "d": "1"}, None, error="No money.", stopped=True)
+    failed = RunEntry({"w": "4", "d": "2"}, None, error="No server.")
     done = [cell(line, right(0.8)) for line in ("w=1 d=2", "w=2 d=1", "w=4 d=1")]
     found = answered(stopped, *done, failed)
     assert changes(found) == [("w", "2", "4")]

@@ -17,7 +17,7 @@ from widedeep.formats import (
     too_few_questions,
 )
 from widedeep.kinds import KINDS
-from widedeep.runs.run_set import Entry, RunSet
+from widedeep.runs.run_set import RunEntry, RunSet
 
 EFFECT_COLUMNS = ["key", "from", "to", "kappa", "calls", "model time", "cost", "what it shows"]
 
@@ -25,10 +25,10 @@ _AGAINST_LONGER = {1: "beats it", 0: "can't be told from it", -1: "does worse"}
 
 
 @dataclass(frozen=True)
-class Answer(Printable):
+class SweepAnswer(Printable):
     name: str
     sets: list[SetAnswer]
-    unfinished: list[Entry]
+    unfinished: list[RunEntry]
 
     @property
     def effects(self) -> list[Effect]:
@@ -78,12 +78,12 @@ class Answer(Printable):
         }
 
 
-def answer(runs: RunSet, seed: int = 0) -> Answer:
+def answer(runs: RunSet, seed: int = 0) -> SweepAnswer:
     """It reads pairs and verdicts, and no reviews. Studies are left out."""
-    return Answer(runs.name, answer_each_set(runs, seed), runs.unfinished)
+    return SweepAnswer(runs.name, answer_each_set(runs, seed), runs.unfinished)
 
 
-def headline(sweep: Answer) -> str:
+def headline(sweep: SweepAnswer) -> str:
     """The whole answer in one sentence."""
     places: dict[str, list[str]] = {}
     for of_set in sweep.sets:
@@ -161,7 +161,7 @@ def diagnosis(answer: SetAnswer) -> list[str]:
     return sentences
 
 
-def outcome(unfinished: Entry) -> str:
+def outcome(unfinished: RunEntry) -> str:
     return "stopped by the budget" if unfinished.stopped else "failed"
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from widedeep.analysis import comparison
-from widedeep.analysis.answer import Answer, answer
+from widedeep.analysis.answer import SweepAnswer, answer
 from widedeep.analysis.meta_evaluation import MetaEvaluation, meta_evaluate
 from widedeep.errors import checked, require
 from widedeep.runs.run_set import FinishedSweep, flattened, holds_runs, open_runs
@@ -15,7 +15,7 @@ Compared = RunLike | FinishedSweep
 @checked
 def compare(
     *runs: Compared | list[RunLike], reference: RunLike | None = None, seed: int = 0
-) -> comparison.Comparison | Answer | MetaEvaluation:
+) -> comparison.Comparison | SweepAnswer | MetaEvaluation:
     """Tell which judge is better. No model is called.
 
     Args:

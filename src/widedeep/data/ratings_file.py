@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from widedeep.data.labels import label_key, number_in
-from widedeep.data.tables import Row, Table, normalise_header
+from widedeep.data.tables import DataTable, Row, normalise_header
 from widedeep.data.tables.table import is_blank, listed, quoted
 from widedeep.data.user.column_names import ROLES
 from widedeep.data.user.columns import Columns, Layout
@@ -24,7 +24,7 @@ _NUMBERED_VOTES = (-1, 0, 1, 2)
 logger = logging.getLogger(__name__)
 
 
-def ratings_layout(table: Table) -> Layout | None:
+def ratings_layout(table: DataTable) -> Layout | None:
     """None unless the table holds ratings: 1 and 2 alone may as well be votes on a pair."""
     columns = Columns(table, {}, first_will_do=True)
     if columns.has("response_a"):
@@ -59,7 +59,7 @@ def read_ratings(
     return items, [_review(id, row, judge) for id, row in rows.items() for judge in judges]
 
 
-def _holds_grades(table: Table, column: str) -> bool:
+def _holds_grades(table: DataTable, column: str) -> bool:
     if (name := normalise_header(column)) in _NO_JUDGES or _NO_JUDGE.fullmatch(name):
         return False
     grades = [_number(cell) is not None for cell in table.cells(column)]

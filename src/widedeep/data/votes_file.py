@@ -13,7 +13,7 @@ from widedeep.data.labels import is_number, known_label, number_in, parse_label
 from widedeep.data.ratings_file import ratings_layout, read_ratings
 from widedeep.data.sampling import Sampled
 from widedeep.data.sets.reading import recorded_review
-from widedeep.data.tables import Row, Table, normalise_header, read_table
+from widedeep.data.tables import DataTable, Row, normalise_header, read_table
 from widedeep.data.tables.table import check_rows, is_blank, listed, quoted, unpacked
 from widedeep.data.user.check import warn_about_reasoning
 from widedeep.data.user.column_names import EXPECTED, NAMES, ROLES
@@ -23,7 +23,7 @@ from widedeep.data.user.label_readers import LabelReader
 from widedeep.data.user.messages import (
     ASSISTANT,
     USER,
-    Message,
+    Utterance,
     is_chat,
     messages_in,
     turns_in,
@@ -149,7 +149,7 @@ class VotesFile(Sampled):
         return read_votes(str(self.path), self.encoding)
 
 
-def _judges(table: Table) -> list[str]:
+def _judges(table: DataTable) -> list[str]:
     voting = [column for column in table.columns if _holds_votes(table, column)]
     codes = [column for column in voting if _is_lettered(table, column)]
     if len(codes) < len(voting) and codes:
@@ -167,7 +167,7 @@ def _judges(table: Table) -> list[str]:
     return judges
 
 
-def _holds_votes(table: Table, column: str) -> bool:
+def _holds_votes(table: DataTable, column: str) -> bool:
     """A stray "same" among remarks does not make a judge, and nor do texts or people's labels."""
     name = normalise_header(column)
     may_be_a_judge = _NUMBERED_OR_PLURAL.fullmatch(name) or _WHO_OR_WHERE.fullmatch(name)
@@ -179,13 +179,13 @@ def _holds_votes(table: Table, column: str) -> bool:
     return votes > 0 and 2 * (votes + sum(map(is_number, cells))) >= len(cells)
 
 
-def _is_lettered(table: Table, column: str) -> bool:
+def _is_lettered(table: DataTable, column: str) -> bool:
     """Whether the column names people, batches or the like as A and B."""
     is_named_so = _WHO_OR_WHERE.fullmatch(normalise_header(column))
     return bool(is_named_so) and "tie" not in map(known_label, table.cells(column))
 
 
-def _by_id(table: Table, layout: Layout) -> dict[str, Row]:
+def _by_id(table: DataTable, layout: Layout) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for position, row in enumerate(table.rows, 1):
         pair_id = layout.text(row, "id") if layout.one("id") else str(position)
@@ -250,7 +250,7 @@ def _battle(row: Row, layout: Layout, reader: LabelReader) -> Pair:
     )
 
 
-def _messages(cell: object) -> Iterator[Message]:
+def _messages(cell: object) -> Iterator[Utterance]:
     turns = unpacked(cell)
     is_listed = isinstance(turns, list) and (is_chat(turns) or turns_in(turns))
     for turn in turns if is_listed else [cell]:

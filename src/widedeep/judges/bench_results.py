@@ -10,7 +10,7 @@ from widedeep.data.fastchat.bench import json_lines, turn_of
 from widedeep.data.fastchat.judgments import NO_SCORE, WINNERS
 from widedeep.judges.base import Extras
 from widedeep.records import HIGHEST_SCORE, LOWEST_SCORE, SIGN, Outcome, Pair, Verdict
-from widedeep.stats.scoreboard import Mark, Standing, standings
+from widedeep.stats.scoreboard import Mark, ModelScore, standings
 
 Row = dict[str, Any]
 
@@ -115,7 +115,7 @@ def _matches(pairs: Sequence[Pair], verdicts: Sequence[Verdict]) -> list[Mark]:
 
 
 def _tables(
-    title: str, figure: str, rows: Sequence[Standing], counts: dict[str, dict[str, int]]
+    title: str, figure: str, rows: Sequence[ModelScore], counts: dict[str, dict[str, int]]
 ) -> dict[str, list[Row]]:
     turns = sorted({turn for row in rows for turn in row.by_turn}, key=int)
     categories = sorted({category for row in rows for category in row.by_category})

@@ -17,7 +17,7 @@ from widedeep.files import write_text
 from widedeep.formats import listed
 from widedeep.labelling.guarantee import Answers, Goal, Triage
 from widedeep.labelling.rehearsal import Rates
-from widedeep.labelling.sheets import Mark, person
+from widedeep.labelling.sheets import FilledRow, person
 from widedeep.records import MIRRORED, Outcome, Pair, majority
 from widedeep.stats.win_rates import Case
 
@@ -30,7 +30,7 @@ LABELS = "labels.jsonl"
 Giver = Literal["person", "model"]
 
 
-class Entry(NamedTuple):
+class GivenLabel(NamedTuple):
     """An answer as it came in, turned back to the pair's own order. None is a skip."""
 
     pair_id: str
@@ -55,7 +55,7 @@ class Queue:
     rates: Rates = field(default_factory=Rates)
     sheets: dict[str, list[str]] = field(default_factory=dict)
     """The ids on each sheet that was written, by file name."""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[GivenLabel] = field(default_factory=list)
     """Only ever added to, so a replaced answer can be found again."""
 
     @cached_property
@@ -71,7 +71,7 @@ class Queue:
     def shown(self) -> dict[str, Pair]:
         return {key: pair.mirrored() if swap else pair for key, (pair, swap) in self.rows.items()}
 
-    def take(self, sheet: str, marks: Sequence[Mark]) -> int:
+    def take(self, sheet: str, marks: Sequence[FilledRow]) -> int:
         """Record what is new since this sheet was last read, and say how much that was."""
         known = {e.ballot: e.label for e in self.entries if e.sheet == sheet}
         earlier = {e.ballot: e.label for e in self.entries}
@@ -116,12 +116,12 @@ class Queue:
             else:
                 yield (verdict, "model") if routed.routes[pair.id] == "accepted" else (None, None)
 
-    def _entry(self, mark: Mark, sheet: str) -> Entry:
+    def _entry(self, mark: FilledRow, sheet: str) -> GivenLabel:
         pair, swapped = self.rows[mark.key]
         label = MIRRORED[mark.choice] if mark.choice and swapped else mark.choice
-        return Entry(pair.id, label, mark.labeller, sheet)
+        return GivenLabel(pair.id, label, mark.labeller, sheet)
 
-    def _warn_of_second_opinions(self, sheet: str, new: Sequence[Entry]) -> None:
+    def _warn_of_second_opinions(self, sheet: str, new: Sequence[GivenLabel]) -> None:
         """One person under two names would turn each of their corrections into a tie."""
         votes = self.votes()
         shared = [cast for pair_id in {e.pair_id for e in new} if len(cast := votes[pair_id]) > 1]

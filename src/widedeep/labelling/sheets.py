@@ -22,7 +22,7 @@ class NotASheet(InputError):
     """A file that is no table, lacks a sheet's columns, or is another job's."""
 
 
-class Mark(NamedTuple):
+class FilledRow(NamedTuple):
     """One filled row. "a" is the response that was shown first, and None is a skip."""
 
     key: str
@@ -39,7 +39,7 @@ def write_sheet(path: Path, shown: Mapping[str, Pair]) -> None:
     write_table(path, COLUMNS, [[key, *_texts(pair), None, None] for key, pair in shown.items()])
 
 
-def read_sheet(path: Path, shown: Mapping[str, Pair]) -> list[Mark]:
+def read_sheet(path: Path, shown: Mapping[str, Pair]) -> list[FilledRow]:
     """The filled rows, in any order. `shown` holds every pair that could be on the sheet."""
     try:
         table = read_table(path, (*COLUMNS, "better"))
@@ -54,7 +54,7 @@ def read_sheet(path: Path, shown: Mapping[str, Pair]) -> list[Mark]:
     labeller = table.find("labeller", *NAMES["annotator"])
     responses = [table.find(name) for name in ("response 1", "response 2")]
     issued = {_texts(pair)[1:] for pair in shown.values()}
-    marks: dict[tuple[str, str], Mark] = {}
+    marks: dict[tuple[str, str], FilledRow] = {}
     for row in table.rows:
         if is_blank(row.get(better)):
             continue
@@ -66,7 +66,7 @@ def read_sheet(path: Path, shown: Mapping[str, Pair]) -> list[Mark]:
             texts == _texts(shown[key])[1:] or texts not in issued or not any(texts),
             f"{row.place}: the responses belong to another key. Were only some columns sorted?",
         )
-        mark = Mark(key, _choice(row, better), row.text(labeller).strip())
+        mark = FilledRow(key, _choice(row, better), row.text(labeller).strip())
         require(
             marks.setdefault((key, person(mark.labeller)), mark).choice == mark.choice,
             f"{row.place}: the key {key} has another answer further up. Keep one, or name "

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from widedeep.errors import InputError, RunStopped
 from widedeep.models import locks
-from widedeep.models.index import Index, Place, Stamp
+from widedeep.models.index import Index, Location, Stamp
 from widedeep.models.messages import Reply
 
 FORMAT = 1
@@ -70,8 +70,8 @@ class ReplyCache:
         self._claims_size = -1
         self._growing: dict[str, int] = {}
         """How far each segment has been read whose writer may still be at work."""
-        self._recent: dict[str, list[Place]] = {}
-        self._earlier: dict[str, list[Place]] = {}
+        self._recent: dict[str, list[Location]] = {}
+        self._earlier: dict[str, list[Location]] = {}
         stamps = {entry.name: _stamp(entry) for entry in self._segments()}
         self._known = set(stamps)
         self._index = Index(folder, stamps)
@@ -97,7 +97,7 @@ class ReplyCache:
                 self._writer = None  # Nothing may follow a torn line.
                 stream.close()
                 raise
-        self._recent.setdefault(key, []).append(Place(name, start, len(data)))
+        self._recent.setdefault(key, []).append(Location(name, start, len(data)))
 
     def refresh(self) -> None:
         """Take in what other processes have written since the last look."""
@@ -170,7 +170,7 @@ class ReplyCache:
         if len(finished) >= LINES_WORTH_AN_INDEX:
             self._index.save([name for name in names if name not in self._growing], finished)
 
-    def _read_on(self, name: str) -> Iterator[tuple[str, Place]]:
+    def _read_on(self, name: str) -> Iterator[tuple[str, Location]]:
         start, damaged = self._growing[name], 0
         with (self.folder / name).open("rb") as stream:
             writer_is_gone = not locks.is_held(stream.fileno())
@@ -179,7 +179,7 @@ class ReplyCache:
                 if not data.endswith(b"\n"):
                     break
                 if line := self._decode(data):
-                    yield line.key, Place(name, start, len(data))
+                    yield line.key, Location(name, start, len(data))
                 else:
                     damaged += 1
                 start += len(data)

@@ -18,7 +18,7 @@ Stamp = tuple[int, int]
 """A segment's size, and when it was last changed."""
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     segment: str
     start: int
     length: int
@@ -41,16 +41,16 @@ class Index:
         self._rows = rows
         """Four rows, in the order of the first: the key's checksum, and the parts of a place."""
 
-    def find(self, key: str) -> list[Place]:
+    def find(self, key: str) -> list[Location]:
         """The key's places, and now and then those of another key with the same checksum."""
         if not self.segments:
             return []
         checksum = _checksum(key)
         first, end = self._rows[0].searchsorted((checksum, checksum + 1))
         rows = self._rows[1:, first:end].T.tolist()
-        return [Place(self.segments[number], start, length) for number, start, length in rows]
+        return [Location(self.segments[number], start, length) for number, start, length in rows]
 
-    def save(self, segments: Iterable[str], places: Iterable[tuple[str, Place]]) -> None:
+    def save(self, segments: Iterable[str], places: Iterable[tuple[str, Location]]) -> None:
         """Add these segments for the next start. A disk that refuses makes that start slower."""
         names = [*self.segments, *segments]
         numbers = {name: number for number, name in enumerate(names)}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from widedeep.analysis.answer import Answer, conclusions, diagnosis, finding, headline, outcome
+from widedeep.analysis.answer import SweepAnswer, conclusions, diagnosis, finding, headline, outcome
 from widedeep.document import (
     Block,
     Charts,
@@ -32,7 +32,7 @@ _ABOUT = (
 )
 
 
-def document_of(runs: RunSet, answer: Answer, sets: Sequence[RunsOnData]) -> Document:
+def document_of(runs: RunSet, answer: SweepAnswer, sets: Sequence[RunsOnData]) -> Document:
     studies, unfinished = list(_studies(runs)), _unfinished(runs)
     sections = [
         *(_answer(data, is_alone=len(sets) == 1) for data in sets),
@@ -49,7 +49,7 @@ def document_of(runs: RunSet, answer: Answer, sets: Sequence[RunsOnData]) -> Doc
     return Document(runs.name, _headline(answer, sets, studies), cautions, sections)
 
 
-def _headline(answer: Answer, sets: Sequence[RunsOnData], studies: Sequence[Table]) -> str:
+def _headline(answer: SweepAnswer, sets: Sequence[RunsOnData], studies: Sequence[Table]) -> str:
     if len(sets) == 1:
         return _finding(sets[0])
     if sets or not studies:
@@ -71,7 +71,7 @@ def _finding(data: RunsOnData) -> str:
     return finding(data.answer)
 
 
-def _cautions(answer: Answer, sets: Sequence[RunsOnData]) -> Iterator[str]:
+def _cautions(answer: SweepAnswer, sets: Sequence[RunsOnData]) -> Iterator[str]:
     yield from answer.remarks()
     for data in sets:
         yield from diagnosis(data.answer)

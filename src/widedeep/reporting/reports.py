@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from widedeep.analysis.answer import Answer, answer
+from widedeep.analysis.answer import SweepAnswer, answer
 from widedeep.document import Block, Printable
 from widedeep.errors import InputError, checked
 from widedeep.runs.run_set import FinishedSweep, flattened, open_runs
@@ -19,7 +19,7 @@ class Report(Printable):
     """What a reader must know before trusting the finding."""
     page: Path
     wandb_url: str | None
-    answer: Answer = field(repr=False)
+    answer: SweepAnswer = field(repr=False)
     """The figures behind the finding, as `compare` gives them."""
 
     def blocks(self) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from widedeep.analysis.answer import Answer
+from widedeep.analysis.answer import SweepAnswer
 from widedeep.analysis.set_answer import SetAnswer, Standing
 from widedeep.kinds import Kind
 from widedeep.records import AnyItem, Pair, Review, Verdict
@@ -92,7 +92,7 @@ class RunsOnData:
         return self.kind.pairs_in(self.items)
 
 
-def runs_by_data(runs: RunSet, answer: Answer, table: pd.DataFrame) -> Iterator[RunsOnData]:
+def runs_by_data(runs: RunSet, answer: SweepAnswer, table: pd.DataFrame) -> Iterator[RunsOnData]:
     by_place = {str(run.path or run.name): run for run in runs.results}
     for data in answer.sets:
         cells = [cell for cell in (data.recommended, data.best, *data.cells) if cell]

@@ -30,7 +30,7 @@ class FinishedSweep(Protocol):
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunEntry:
     """One cell of a sweep, or one run among others."""
 
     settings: Settings
@@ -58,7 +58,7 @@ class RunSet:
     name: str
     home: Path
     """The folder that holds the runs."""
-    cells: list[Entry]
+    cells: list[RunEntry]
     commands: list[str] = field(default_factory=list)
     """The lines that made the sweeps."""
     wandb_ids: dict[str, str | None] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class RunSet:
         return list({cell.run.name: cell.run for cell in self.cells if cell.run}.values())
 
     @property
-    def unfinished(self) -> list[Entry]:
+    def unfinished(self) -> list[RunEntry]:
         return [cell for cell in self.cells if cell.error]
 
     def values_of(self, key: str) -> list[str]:
@@ -135,7 +135,7 @@ def _sweep(path: Path) -> RunSet:
         folder = path.parent / (cell.run or "")
         run = open_run(folder) if cell.run and folder.is_dir() else None
         error = cell.error or (None if run else _MISSING)
-        cells.append(Entry(cell.varied, run, cell.command, error, cell.stopped))
+        cells.append(RunEntry(cell.varied, run, cell.command, error, cell.stopped))
     wandb_ids = {cell.run: cell.wandb_id for cell in record.cells if cell.run}
     # A lone run gets one page and one W&B report, by whichever path it is named.
     name = cells[0].run.name if len(cells) == 1 and cells[0].run else path.stem
@@ -148,14 +148,15 @@ def _set_of_runs(name: str, home: Path | None, runs: Sequence[Result]) -> RunSet
     makers = {cell.run: (cell, record) for record in records for cell in record.cells}
     origin = {run.name: makers[run.name] for run in runs if run.name in makers}
     cells = [
-        Entry({}, run, origin[run.name][0].command if run.name in origin else None) for run in runs
+        RunEntry({}, run, origin[run.name][0].command if run.name in origin else None)
+        for run in runs
     ]
     commands = list(dict.fromkeys(record.command for _, record in origin.values()))
     wandb_ids = {run: cell.wandb_id for run, (cell, _) in origin.items()}
     return RunSet(name, home or DEFAULT_RUNS_DIR, _with_differences(cells), commands, wandb_ids)
 
 
-def _with_differences(cells: Sequence[Entry]) -> list[Entry]:
+def _with_differences(cells: Sequence[RunEntry]) -> list[RunEntry]:
     """Each run once, with the settings in which its config differs from the others'."""
     once = {cell.run.name: (cell, cell.run) for cell in cells if cell.run}.values()
     judged = [run for _, run in once if "study" not in run.metrics]

@@ -21,7 +21,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelScore:
     model: str
     judged: int
     failed: int
@@ -30,7 +30,7 @@ class Standing:
     by_category: dict[str, float | None]
 
 
-def standings(marks: Sequence[Mark], seed: int = 0, scale: Scale | None = None) -> list[Standing]:
+def standings(marks: Sequence[Mark], seed: int = 0, scale: Scale | None = None) -> list[ModelScore]:
     """Highest first. A failure is counted, and enters no mean.
 
     Without a `scale`, the marks are taken to span it.
@@ -42,10 +42,10 @@ def standings(marks: Sequence[Mark], seed: int = 0, scale: Scale | None = None) 
     return sorted(rows, key=lambda row: (row.mean.value is None, -(row.mean.value or 0)))
 
 
-def _standing(model: str, marks: Sequence[Mark], seed: int, scale: Scale) -> Standing:
+def _standing(model: str, marks: Sequence[Mark], seed: int, scale: Scale) -> ModelScore:
     values = [mark.value for mark in marks if mark.value is not None]
     questions = [mark.question for mark in marks if mark.value is not None]
-    return Standing(
+    return ModelScore(
         model,
         judged=len(values),
         failed=len(marks) - len(values),

@@ -13,7 +13,7 @@ from widedeep.formats import count, dollars
 from widedeep.judges.prompting.templates import texts_of
 from widedeep.records import Pair, Usage
 from widedeep.sweeps.arguments import sweep_of
-from widedeep.sweeps.rehearsal import LIKELY_REPLY_TOKENS, Tally, rehearse, work_of
+from widedeep.sweeps.rehearsal import LIKELY_REPLY_TOKENS, RehearsalPass, rehearse, work_of
 from widedeep.sweeps.sweep import Sweep
 
 MOST_REHEARSALS = 5000
@@ -136,7 +136,7 @@ def plan_sweep(sweep: Sweep, exact: bool = False) -> Plan:
     )
 
 
-def _rehearse(cells: Sequence[Cell], sampled: set[_Texts] | None, fewest: bool) -> Tally:
+def _rehearse(cells: Sequence[Cell], sampled: set[_Texts] | None, fewest: bool) -> RehearsalPass:
     def pairs_of(cell: Cell) -> Iterable[Pair]:
         return (pair for pair in cell.pairs if sampled is None or _texts(pair) in sampled)
 

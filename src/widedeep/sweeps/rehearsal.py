@@ -30,7 +30,7 @@ _FILLER = "\x7f"
 
 
 @dataclass
-class Tally:
+class RehearsalPass:
     """One pass over a sweep, which assumes either the fewest further calls or the most."""
 
     fewest: bool
@@ -43,8 +43,8 @@ class Tally:
 
 def rehearse(
     cells: Sequence[Cell], pairs_of: Callable[[Cell], Iterable[Pair]], cache_dir: str, fewest: bool
-) -> Tally:
-    tally = Tally(fewest)
+) -> RehearsalPass:
+    tally = RehearsalPass(fewest)
     totals: dict[object, Usage] = {None: Usage()}
 
     async def alone(cell: Cell, client: Client) -> Usage:
@@ -84,7 +84,9 @@ def work_of(cell: Cell) -> object:
 
 
 class _Rehearsal(Session):
-    def __init__(self, client: Client, meter: Meter, next_wave: NextWave, tally: Tally) -> None:
+    def __init__(
+        self, client: Client, meter: Meter, next_wave: NextWave, tally: RehearsalPass
+    ) -> None:
         super().__init__(client, meter, next_wave)
         self._tally = tally
         self._guessed = False

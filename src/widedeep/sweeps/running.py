@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from widedeep.analysis.answer import Answer, answer
+from widedeep.analysis.answer import SweepAnswer, answer
 from widedeep.document import Block, Printable, Quantity, Table
 from widedeep.errors import InputError, RunStopped, WideDeepError
 from widedeep.formats import count, dollars
@@ -48,7 +48,7 @@ class SweepResult(Printable):
         return [open_run(self.path.parent / cell.run) if cell.run else None for cell in cells]
 
     @cached_property
-    def answer(self) -> Answer:
+    def answer(self) -> SweepAnswer:
         """The effect of each swept key, and the cell to use."""
         return answer(open_runs(self.path))
 

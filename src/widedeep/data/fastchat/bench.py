@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from widedeep.data.fetching import all_pins, fetch
 from widedeep.data.sampling import sample
-from widedeep.data.tables import Row, Table, as_text, read_table
+from widedeep.data.tables import DataTable, Row, as_text, read_table
 from widedeep.data.tables.table import is_blank, listed, quoted
 from widedeep.data.user.messages import FAILED_CALL, without_reasoning
 from widedeep.errors import InputError, require, suggest
@@ -82,7 +82,7 @@ def read_rows(
 
 
 def named_rows(
-    table: Table, kind: str, needed: Sequence[str], optional: Sequence[str]
+    table: DataTable, kind: str, needed: Sequence[str], optional: Sequence[str]
 ) -> list[Row]:
     columns = {name: table.find(name) for name in (*needed, *optional)}
     missing = [name for name in needed if not columns[name]]

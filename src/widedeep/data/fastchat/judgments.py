@@ -21,7 +21,7 @@ from widedeep.data.fastchat.bench import (
 from widedeep.data.labels import known_label
 from widedeep.data.sampling import sample
 from widedeep.data.sets.reading import recorded_review
-from widedeep.data.tables import Row, Table, as_text, read_table
+from widedeep.data.tables import DataTable, Row, as_text, read_table
 from widedeep.data.tables.table import is_blank, members, quoted
 from widedeep.errors import InputError, require
 from widedeep.records import (
@@ -129,7 +129,7 @@ class Judgments:
         return compared(content) if self.compare else content
 
 
-def _from_arena_hard(table: Table) -> Table:
+def _from_arena_hard(table: DataTable) -> DataTable:
     """Its rows in FastChat's terms. A is the baseline in game 1, and the model in game 2."""
     rows = []
     for row in table.rows:
@@ -155,7 +155,7 @@ def _from_arena_hard(table: Table) -> Table:
     )
 
 
-def _latest_rows(table: Table) -> dict[tuple[_Match, str], Row]:
+def _latest_rows(table: DataTable) -> dict[tuple[_Match, str], Row]:
     """FastChat appends when it is run again, so a match may have several rows."""
     is_single = bool(table.find("model", "score")) and not table.find("model_1")
     rows = named_rows(table, "judgment", _SINGLE_FIELDS if is_single else _PAIR_FIELDS, _OPTIONAL)

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from widedeep.data.tables.reader import read_bytes
-from widedeep.data.tables.table import Request
+from widedeep.data.tables.table import TableRequest
 from widedeep.records import MIRRORED, OK, AnyItem, Order, Outcome, Review, Usage, turns_of
 
 Row = Mapping[str, Any]
@@ -22,7 +22,7 @@ class Files:
         return sorted(path for path in self.contents if path.startswith(prefix))
 
     def rows(self, path: str) -> list[Row]:
-        return [row.values for row in read_bytes(self.contents[path], "", Request(path)).rows]
+        return [row.values for row in read_bytes(self.contents[path], "", TableRequest(path)).rows]
 
     def texts_by_question(self, path: str) -> dict[int, str]:
         return {row["question_id"]: row["text"] for row in self.rows(path)}

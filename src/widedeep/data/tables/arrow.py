@@ -9,17 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from widedeep.data.tables.json_rows import from_records
-from widedeep.data.tables.table import NeedsSetting, Request, Table, check_rows, check_size, listed
+from widedeep.data.tables.table import (
+    DataTable,
+    NeedsSetting,
+    TableRequest,
+    check_rows,
+    check_size,
+    listed,
+)
 from widedeep.errors import InputError, require, suggest
 
 _BATCH_ROWS = 256
 HUB_PREFIX = "hf://"
 _FORMAT = "Hugging Face data set"
 
-FileReader = Callable[[Path, Request], Table]
+FileReader = Callable[[Path, TableRequest], DataTable]
 
 
-def read_parquet(content: bytes, request: Request) -> Table:
+def read_parquet(content: bytes, request: TableRequest) -> DataTable:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
@@ -43,7 +50,7 @@ def is_frame(source: object) -> bool:
     return hasattr(source, "iloc") or hasattr(source, "with_format")
 
 
-def read_frame(frame: Any, request: Request) -> Table:
+def read_frame(frame: Any, request: TableRequest) -> DataTable:
     """A DataFrame. An index that has a name, such as `id`, is read as a column too."""
     require(frame.ndim == 2, "Give a DataFrame, not a Series.")
     require(frame.columns.is_unique, "The DataFrame has two columns of one name. Rename one.")
@@ -55,7 +62,7 @@ def read_frame(frame: Any, request: Request) -> Table:
     return replace(table, rows=tuple(rows), frame=frame.copy())
 
 
-def _records(batches: Iterable[Any], request: Request) -> Iterator[Any]:
+def _records(batches: Iterable[Any], request: TableRequest) -> Iterator[Any]:
     size = 0
     for batch in batches:
         size += sum(map(_full_size, batch.columns))
@@ -106,7 +113,7 @@ def as_json(value: Any) -> Any:
     return as_json(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
-def read_saved_folder(folder: Path, request: Request) -> Table:
+def read_saved_folder(folder: Path, request: TableRequest) -> DataTable:
     """What `save_to_disk` wrote."""
     require(
         (folder / "state.json").is_file() or (folder / "dataset_dict.json").is_file(),
@@ -116,7 +123,7 @@ def read_saved_folder(folder: Path, request: Request) -> Table:
         return read_dataset(datasets.load_from_disk(str(folder)), request)
 
 
-def read_hub(request: Request, read_file: FileReader) -> Table:
+def read_hub(request: TableRequest, read_file: FileReader) -> DataTable:
     """`hf://OWNER/NAME`, with `@REVISION` if wanted. The part is SPLIT or CONFIGURATION/SPLIT."""
     path = request.name.removeprefix(HUB_PREFIX).removeprefix("datasets/")
     name, _, revision = path.partition("@")
@@ -137,7 +144,7 @@ def read_hub(request: Request, read_file: FileReader) -> Table:
 
 
 @contextmanager
-def _datasets(request: Request) -> Iterator[Any]:
+def _datasets(request: TableRequest) -> Iterator[Any]:
     """The library, with its telemetry off and its failures as one line each."""
     os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -155,7 +162,7 @@ def _datasets(request: Request) -> Iterator[Any]:
         raise InputError(message) from error
 
 
-def _choose_split(available: Iterable[object], request: Request) -> str:
+def _choose_split(available: Iterable[object], request: TableRequest) -> str:
     splits = [str(name) for name in available]
     configuration, slash, split = (request.part or "").rpartition("/")
     require(splits, f"{request.name} is empty.")
@@ -169,7 +176,7 @@ def _choose_split(available: Iterable[object], request: Request) -> str:
     return split or splits[0]
 
 
-def _read_shards(files: dict[str, str], request: Request, read_file: FileReader) -> Table:
+def _read_shards(files: dict[str, str], request: TableRequest, read_file: FileReader) -> DataTable:
     check_size(sum(Path(file).stat().st_size for file in files.values()), request.name)
     shards = [
         read_file(Path(file), replace(request, name=f"{request.name}/{Path(url).name}", part=None))
@@ -177,10 +184,10 @@ def _read_shards(files: dict[str, str], request: Request, read_file: FileReader)
     ]
     columns = tuple(dict.fromkeys(column for shard in shards for column in shard.columns))
     rows = tuple(row for shard in shards for row in shard.rows)
-    return Table(request.name, columns, rows, _FORMAT)
+    return DataTable(request.name, columns, rows, _FORMAT)
 
 
-def read_dataset(dataset: Any, request: Request) -> Table:
+def read_dataset(dataset: Any, request: TableRequest) -> DataTable:
     """A `Dataset`, or one split of a `DatasetDict`."""
     if isinstance(dataset, dict):
         dataset = dataset[_choose_split(dataset, request)]

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from widedeep.data.tables.table import (
     MAX_CELL_CHARACTERS,
-    Request,
-    Table,
+    DataTable,
+    TableRequest,
     as_text,
     cell_too_long,
     check_rows,
@@ -43,7 +43,9 @@ class Line(NamedTuple):
         return sum(not is_blank(cell) for cell in self.cells)
 
 
-def read_delimited(text: str, request: Request, *, for_spreadsheets: bool = False) -> Table:
+def read_delimited(
+    text: str, request: TableRequest, *, for_spreadsheets: bool = False
+) -> DataTable:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     if declared := _SEP_LINE.match(text):
         text, delimiter = text[declared.end() :], declared[1]
@@ -62,7 +64,7 @@ def _first_lines(text: str, delimiter: str) -> list[Line]:
     return list(islice((line for line in lines if line.filled), HEADER_WITHIN))
 
 
-def _delimiter_score(text: str, delimiter: str, request: Request) -> tuple[int, float, int]:
+def _delimiter_score(text: str, delimiter: str, request: TableRequest) -> tuple[int, float, int]:
     """Known names count most, then rows as wide as the header, then the header's width."""
     if not (lines := _first_lines(text, delimiter)):
         return 0, 0, 0
@@ -77,7 +79,7 @@ def _delimiter_score(text: str, delimiter: str, request: Request) -> tuple[int, 
     return request.recognised(header.cells), even, header.filled
 
 
-def _parse_dialect(text: str, delimiter: str, request: Request) -> list[Line]:
+def _parse_dialect(text: str, delimiter: str, request: TableRequest) -> list[Line]:
     top = _first_lines(text, delimiter)
     names = top[find_header(top, request)].cells[1:] if top else []
     padded = bool(names) and all(name.startswith(" ") for name in names if name)
@@ -93,7 +95,7 @@ def _parse_dialect(text: str, delimiter: str, request: Request) -> list[Line]:
             raise error from None
 
 
-def _parse(text: str, request: Request, **dialect: Any) -> list[Line]:
+def _parse(text: str, request: TableRequest, **dialect: Any) -> list[Line]:
     lines: list[Line] = []
     number = 0
     try:
@@ -114,7 +116,7 @@ def _parse(text: str, request: Request, **dialect: Any) -> list[Line]:
     return lines
 
 
-def _check_widths(lines: Sequence[Line], request: Request) -> None:
+def _check_widths(lines: Sequence[Line], request: TableRequest) -> None:
     header = lines[0].cells
     named = max(index for index, name in enumerate(header, start=1) if name.strip())
     for number, cells in lines:
@@ -126,7 +128,7 @@ def _check_widths(lines: Sequence[Line], request: Request) -> None:
             )
 
 
-def _without_formula_guards(lines: list[Line], request: Request) -> list[Line]:
+def _without_formula_guards(lines: list[Line], request: TableRequest) -> list[Line]:
     """Undo `write_table`'s apostrophes, if every cell that would need one has one."""
     risky = [cell for line in lines for cell in line.cells if looks_like_formula(cell)]
     if not risky or not all(cell.startswith("'") for cell in risky):
@@ -152,7 +154,7 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and looks_like_formula(text[1:]) else text
 
 
-def find_header(lines: Sequence[Line], request: Request) -> int:
+def find_header(lines: Sequence[Line], request: TableRequest) -> int:
     """The header's index among lines that are not empty."""
     top = lines[:HEADER_WITHIN]
     usual = median_high(line.filled for line in top)
@@ -167,7 +169,7 @@ def find_header(lines: Sequence[Line], request: Request) -> int:
     return best if recognised[best] >= 2 and full_above <= 1 else first_full
 
 
-def to_table(lines: Sequence[Line], request: Request, format: str) -> Table:
+def to_table(lines: Sequence[Line], request: TableRequest, format: str) -> DataTable:
     start = find_header(lines, request)
     header, body = lines[start], lines[start + 1 :]
     if start:
@@ -181,21 +183,23 @@ def to_table(lines: Sequence[Line], request: Request, format: str) -> Table:
         request.row("row", number, {name: _cell(cells, at) for at, name in names.items()})
         for number, cells in _without_repeated_headers(body, header, request)
     )
-    return Table(request.name, tuple(names.values()), rows, format)
+    return DataTable(request.name, tuple(names.values()), rows, format)
 
 
 def _cell(cells: Sequence[Any], index: int) -> Any:
     return cells[index] if index < len(cells) else None
 
 
-def _without_repeated_headers(body: Sequence[Line], header: Line, request: Request) -> list[Line]:
+def _without_repeated_headers(
+    body: Sequence[Line], header: Line, request: TableRequest
+) -> list[Line]:
     kept = [line for line in body if line.cells != header.cells]
     if repeats := len(body) - len(kept):
         logger.info("%s: skipped %d row(s) that repeat the header.", request.name, repeats)
     return kept
 
 
-def _column_names(header: Line, body: Sequence[Line], request: Request) -> dict[int, str]:
+def _column_names(header: Line, body: Sequence[Line], request: TableRequest) -> dict[int, str]:
     """By index. A column with neither a name nor a value is left out."""
     names: dict[int, str] = {}
     taken: set[str] = set()

@@ -14,8 +14,8 @@ from typing import Any
 
 from widedeep.data.tables.delimited import Line, find_header, to_table
 from widedeep.data.tables.table import (
-    Request,
-    Table,
+    DataTable,
+    TableRequest,
     as_text,
     check_rows,
     check_value,
@@ -57,7 +57,7 @@ _READERS_OWN_DATES = ("mm-dd-yy", "m/d/yy h:mm", "yyyy-mm-dd h:mm:ss")
 """Formats that stand for "a date", and that each computer shows in its own way."""
 
 
-def read_excel(content: bytes, request: Request) -> Table:
+def read_excel(content: bytes, request: TableRequest) -> DataTable:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # openpyxl lists the styling that it cannot keep.
@@ -73,7 +73,7 @@ def read_excel(content: bytes, request: Request) -> Table:
     return _join_continued(to_table(sheets[title], request, "Excel"))
 
 
-def _sheets(content: bytes, request: Request) -> Iterator[tuple[str, list[Line]]]:
+def _sheets(content: bytes, request: TableRequest) -> Iterator[tuple[str, list[Line]]]:
     from openpyxl import load_workbook
 
     book = load_workbook(io.BytesIO(content), read_only=True)
@@ -94,7 +94,7 @@ def _sheets(content: bytes, request: Request) -> Iterator[tuple[str, list[Line]]
             yield sheet.title, _lines(values, request)
 
 
-def _cells(sheet: Any, request: Request) -> dict[tuple[int, int], Any]:
+def _cells(sheet: Any, request: TableRequest) -> dict[tuple[int, int], Any]:
     """By row and column. A formula that was never computed is text that a script wrote."""
     sheet.reset_dimensions()  # Some writers state them wrongly, which would cut rows off.
     cells, seen = {}, 0
@@ -111,7 +111,7 @@ def _cells(sheet: Any, request: Request) -> dict[tuple[int, int], Any]:
     return cells
 
 
-def _warn_about_errors(cells: Iterable[Any], request: Request) -> None:
+def _warn_about_errors(cells: Iterable[Any], request: TableRequest) -> None:
     """A pasted answer that starts with "-" or "=" is shown, and saved, as #NAME?."""
     if errors := [cell for cell in cells if cell.data_type == "e"]:
         logger.warning(
@@ -205,7 +205,7 @@ def _fill_merged(values: dict[tuple[int, int], Any], sheet_xml: bytes) -> None:
             values[row, column] = values.get((top, column))
 
 
-def _lines(values: dict[tuple[int, int], Any], request: Request) -> list[Line]:
+def _lines(values: dict[tuple[int, int], Any], request: TableRequest) -> list[Line]:
     rows: dict[int, list[Any]] = {}
     for row, column in sorted(values):
         check_value(values[row, column], f"{request.name}, row {row}")
@@ -214,7 +214,7 @@ def _lines(values: dict[tuple[int, int], Any], request: Request) -> list[Line]:
     return [line for line in map(Line._make, rows.items()) if line.filled]
 
 
-def _choose_sheet(sheets: dict[str, list[Line]], request: Request) -> str:
+def _choose_sheet(sheets: dict[str, list[Line]], request: TableRequest) -> str:
     known = {
         title: request.recognised(lines[find_header(lines, request)].cells)
         for title, lines in sheets.items()
@@ -224,7 +224,7 @@ def _choose_sheet(sheets: dict[str, list[Line]], request: Request) -> str:
     return request.only_one(choices, "sheets that may hold the table")
 
 
-def _join_continued(table: Table) -> Table:
+def _join_continued(table: DataTable) -> DataTable:
     """Put together the long texts that `write_table` spread over several columns."""
     continued = filter(None, map(_CONTINUATION.fullmatch, table.columns))
     firsts = {match[0]: match[1] for match in continued if match[1] in table.columns}

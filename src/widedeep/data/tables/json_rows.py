@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from widedeep.data.tables.table import (
-    Request,
+    DataTable,
     Row,
-    Table,
+    TableRequest,
     check_rows,
     check_value,
     is_blank,
@@ -50,7 +50,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def read_json(text: str, request: Request, *, named_as_lines: bool = False) -> Table:
+def read_json(text: str, request: TableRequest, *, named_as_lines: bool = False) -> DataTable:
     values = list(_values(text, request.name))
     is_document = len(values) == 1 and not (named_as_lines and isinstance(values[0][1], dict))
     if is_document and (records := _records(values[0][1], request)) is not None:
@@ -58,15 +58,15 @@ def read_json(text: str, request: Request, *, named_as_lines: bool = False) -> T
     return from_records(values, request, "JSON Lines", unit="line")
 
 
-def read_document(document: Any, request: Request) -> Table:
+def read_document(document: Any, request: TableRequest) -> DataTable:
     """A list of rows, or any other table that one JSON value can hold."""
     records = _records(document, request)
     return from_records(enumerate([document] if records is None else records, 1), request, "rows")
 
 
 def from_records(
-    records: Iterable[tuple[int, Any]], request: Request, format: str, unit: str = "row"
-) -> Table:
+    records: Iterable[tuple[int, Any]], request: TableRequest, format: str, unit: str = "row"
+) -> DataTable:
     """A table of numbered objects. A key keeps the spelling that it had first."""
     spellings: dict[str, str] = {}
     columns: dict[str, None] = {}
@@ -85,7 +85,7 @@ def from_records(
             values = record  # Keys such as "id" and "_id" are different columns.
         columns.update(dict.fromkeys(values))
         rows.append(Row(number, place, values))
-    return Table(request.name, tuple(columns), tuple(rows), format)
+    return DataTable(request.name, tuple(columns), tuple(rows), format)
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -124,7 +124,7 @@ def _broken(error: json.JSONDecodeError, name: str, line: int, start: int) -> In
     )
 
 
-def _records(document: Any, request: Request) -> list[Any] | None:
+def _records(document: Any, request: TableRequest) -> list[Any] | None:
     """The rows of a document, or None if it is itself one row."""
     if isinstance(document, list):
         return document
@@ -146,7 +146,9 @@ def _records(document: Any, request: Request) -> list[Any] | None:
     return _wrapped_records(document, request)
 
 
-def _from_nested_objects(document: dict[str, dict[str, Any]], request: Request) -> list[Any] | None:
+def _from_nested_objects(
+    document: dict[str, dict[str, Any]], request: TableRequest
+) -> list[Any] | None:
     """Rows under their ids, or columns of values under ids or, as pandas writes them, numbers."""
     inner = dict.fromkeys(key for value in document.values() for key in value)
     if request.recognised(document) and request.recognised(inner):
@@ -159,7 +161,7 @@ def _from_nested_objects(document: dict[str, dict[str, Any]], request: Request) 
     return [{"id": key, **row} for key, row in zip(inner, across, strict=True)]
 
 
-def _ids_are_inside(outer: list[str], inner: list[str], request: Request) -> bool:
+def _ids_are_inside(outer: list[str], inner: list[str], request: TableRequest) -> bool:
     """Judges' names are unknown, so only the look of the keys tells them from ids."""
     if request.recognised(outer) or _look_like_ids(inner) != _look_like_ids(outer):
         return bool(request.recognised(outer)) or _look_like_ids(inner)
@@ -177,7 +179,7 @@ def _look_like_ids(keys: list[str]) -> bool:
     return len(stems) == 1 and not _NO_ID.search(stems.pop())
 
 
-def _wrapped_records(document: dict[str, Any], request: Request) -> list[Any] | None:
+def _wrapped_records(document: dict[str, Any], request: TableRequest) -> list[Any] | None:
     lists = {key: value for key, value in document.items() if _holds_objects(value)}
     if request.part in lists:
         return list(lists[request.part])

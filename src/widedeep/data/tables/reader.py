@@ -28,7 +28,13 @@ from widedeep.data.tables.arrow import (
 from widedeep.data.tables.delimited import read_delimited
 from widedeep.data.tables.excel import read_excel
 from widedeep.data.tables.json_rows import read_document, read_json
-from widedeep.data.tables.table import MAX_BYTES, Request, Table, check_size, normalise_header
+from widedeep.data.tables.table import (
+    MAX_BYTES,
+    DataTable,
+    TableRequest,
+    check_size,
+    normalise_header,
+)
 from widedeep.errors import InputError, require, suggest
 
 MAX_ARCHIVE_DEPTH = 2
@@ -62,7 +68,7 @@ def read_table(
     *,
     encoding: str | None = None,
     part: str | None = None,
-) -> Table:
+) -> DataTable:
     """Read CSV, JSON, JSON Lines, Excel, Parquet, a Hugging Face data set, a DataFrame or rows.
 
     `expected` holds column names that the caller has a use for. None is required; they help to find
@@ -71,7 +77,7 @@ def read_table(
     """
     is_path = isinstance(source, str | PathLike)
     name = str(source) if is_path else type(source).__name__
-    request = Request(name, frozenset(map(normalise_header, expected)), encoding, part)
+    request = TableRequest(name, frozenset(map(normalise_header, expected)), encoding, part)
     if encoding is not None:
         _check_encoding(encoding)
     if hasattr(source, "iloc"):
@@ -86,7 +92,7 @@ def read_table(
     return read_saved_folder(file, request) if file.is_dir() else _read_file(file, request)
 
 
-def read_bytes(content: bytes, file_name: str, request: Request, depth: int = 0) -> Table:
+def read_bytes(content: bytes, file_name: str, request: TableRequest, depth: int = 0) -> DataTable:
     if content.startswith(b"PAR1"):
         return read_parquet(content, request)
     if _is_workbook(content, request.name):
@@ -111,7 +117,7 @@ def read_bytes(content: bytes, file_name: str, request: Request, depth: int = 0)
     return _read_text(content, Path(file_name).suffix.lower(), request)
 
 
-def decode(content: bytes, request: Request) -> tuple[str, str]:
+def decode(content: bytes, request: TableRequest) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     encoding = request.encoding or _detect(content)
     try:
@@ -156,7 +162,7 @@ def _is_damaged_utf8(content: bytes) -> bool:
     return len(text) - len(text.encode("ascii", errors="ignore")) > 3 * text.count("\ufffd") > 0
 
 
-def _read_file(file: Path, request: Request) -> Table:
+def _read_file(file: Path, request: TableRequest) -> DataTable:
     return read_bytes(_content(file), file.name, request)
 
 
@@ -189,7 +195,7 @@ def _nearest_file(file: Path) -> str:
     return f" {advice}" if advice.startswith("Did") else ""
 
 
-def _read_text(content: bytes, suffix: str, request: Request) -> Table:
+def _read_text(content: bytes, suffix: str, request: TableRequest) -> DataTable:
     text, encoding = decode(content, request)
     require(re.search(r"[^\s,;]", text), f"{request.name} is empty.")
     text = _CODE_FENCE.sub(r"\1", text.replace("\r\n", "\n").replace("\r", "\n"))
@@ -204,7 +210,7 @@ def _read_text(content: bytes, suffix: str, request: Request) -> Table:
     return replace(table, encoding=encoding)
 
 
-def _unpack(content: bytes, file_name: str, request: Request) -> tuple[bytes, str]:
+def _unpack(content: bytes, file_name: str, request: TableRequest) -> tuple[bytes, str]:
     """The content and the name of the file inside."""
     if content.startswith(_GZIP):
         with gzip.open(io.BytesIO(content)) as packed:
@@ -242,7 +248,7 @@ def _read_within_limit(stream: IO[bytes], name: str) -> bytes:
     return buffer.getvalue()
 
 
-def _choose_member(archive: zipfile.ZipFile, request: Request) -> str:
+def _choose_member(archive: zipfile.ZipFile, request: TableRequest) -> str:
     files = [name for name in archive.namelist() if not _is_clutter(name)]
     if request.part in files:
         return request.part

@@ -64,7 +64,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     name: str
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
@@ -97,7 +97,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Request:
+class TableRequest:
     """What a reader is told about the table that it is to find."""
 
     name: str

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from widedeep.data.sets.reading import paragraphs
-from widedeep.data.tables.table import Row, Table, as_text, quoted
+from widedeep.data.tables.table import DataTable, Row, as_text, quoted
 from widedeep.data.user.check import warn_about_reasoning
 from widedeep.data.user.column_names import NAMES
 from widedeep.data.user.columns import Columns, Layout, missing, recognise
@@ -41,12 +41,12 @@ _Questions = Mapping[str, tuple[Row, Layout]]
 
 
 def join_answers(
-    first: Table,
-    second: Table,
-    questions: Table | None,
+    first: DataTable,
+    second: DataTable,
+    questions: DataTable | None,
     settings: Mapping[str, Any],
     keep_reasoning: bool,
-) -> tuple[Table, Layout]:
+) -> tuple[DataTable, Layout]:
     """A row for each judged turn of each question. An answer without a partner is an error."""
     asked = None if questions is None else _questions(questions, settings)
     left, right = (
@@ -62,7 +62,7 @@ def join_answers(
     matched = list(zip(left, _partners(left, right, key, second.name), strict=True))
     _partners(right, left, key, first.name)
     differing = {name: a.row for a, b in matched[::-1] for name in a.others if _differs(name, a, b)}
-    joined = Table(first.name, tuple(differing), (), first.format)
+    joined = DataTable(first.name, tuple(differing), (), first.format)
     shown = {c for role in _SHOWN for c in Columns(joined, {}).all_named(role)}
     shown |= differing.keys() & Columns(first, settings).given(*_SHOWN)
     for column in sorted(shown):
@@ -83,7 +83,7 @@ def join_answers(
     return table, recognise(table, later | unlabelled)
 
 
-def _questions(table: Table, settings: Mapping[str, Any]) -> _Questions:
+def _questions(table: DataTable, settings: Mapping[str, Any]) -> _Questions:
     columns = Columns(table, settings)
     _take_ids(columns, table)
     if not columns.take_question() and not columns.take("question", ["text"]):
@@ -95,7 +95,7 @@ def _questions(table: Table, settings: Mapping[str, Any]) -> _Questions:
 
 
 def _answers(
-    table: Table, model: str, asked: _Questions | None, settings: Mapping[str, Any], keep: bool
+    table: DataTable, model: str, asked: _Questions | None, settings: Mapping[str, Any], keep: bool
 ) -> list[_Answer]:
     columns = Columns(table, settings)
     if not (responses := columns.take_alone()):
@@ -117,7 +117,7 @@ def _answers(
     return [_answer(row, layout, asked) for row in table.rows]
 
 
-def _take_ids(columns: Columns, table: Table) -> None:
+def _take_ids(columns: Columns, table: DataTable) -> None:
     require(
         columns.take("id", NAMES["question_id"]),
         f"{table.name} has no ids. Name their column with data.columns.id=NAME",

@@ -10,7 +10,7 @@ from typing import Any
 from widedeep import document
 from widedeep.data.labels import known_label, number_in
 from widedeep.data.sets.reading import shown_texts
-from widedeep.data.tables.table import Table, is_blank, listed, normalise_header, quoted
+from widedeep.data.tables.table import DataTable, is_blank, listed, normalise_header, quoted
 from widedeep.data.user.annotations import votes_in
 from widedeep.data.user.column_names import NAMES
 from widedeep.data.user.columns import Layout, setting, warn_about_counts
@@ -221,7 +221,7 @@ def warn_about(reading: Reading, settings: Mapping[str, Any]) -> None:
     warn_about_counts(reading.table)
 
 
-def warn_about_reasoning(table: Table, layout: Layout) -> None:
+def warn_about_reasoning(table: DataTable, layout: Layout) -> None:
     for row in () if layout.keep_reasoning else table.rows:
         texts = strings_in([row.get(column) for column in layout.sides])
         if any(without_reasoning(text) != text for text in texts):

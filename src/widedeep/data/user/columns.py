@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from widedeep.data.tables.table import (
+    DataTable,
     Row,
-    Table,
     is_blank,
     listed,
     normalise_header,
@@ -81,7 +81,7 @@ class Layout:
     def used(self) -> set[str]:
         return {column for columns in self.roles.values() for column in columns}
 
-    def unused(self, table: Table) -> list[str]:
+    def unused(self, table: DataTable) -> list[str]:
         """The other columns. Of one that is read in part, the other fields."""
         opened = {column.partition(".")[0] for column in self.used} - self.used
         parts = (table.inside(name) if name in opened else [name] for name in table.columns)
@@ -95,7 +95,7 @@ class Columns:
     """
 
     def __init__(
-        self, table: Table, settings: Mapping[str, Any], first_will_do: bool = False
+        self, table: DataTable, settings: Mapping[str, Any], first_will_do: bool = False
     ) -> None:
         self._table, self._first_will_do = table, first_will_do
         self._settings = {role: value for role, value in settings.items() if value is not None}
@@ -284,7 +284,7 @@ class Columns:
         return tuple(filter(None, map(self._table.find, names)))
 
 
-def recognise(table: Table, settings: Mapping[str, Any]) -> Layout:
+def recognise(table: DataTable, settings: Mapping[str, Any]) -> Layout:
     """The layout of a table with one response in each row, two, or more."""
     columns = Columns(table, settings)
     if columns.opened or not any(all(map(columns.has, roles)) for roles in _SIDES[:2]):
@@ -328,12 +328,12 @@ def check_settings(settings: Mapping[str, Any]) -> None:
         )
 
 
-def warn_about_counts(table: Table) -> None:
+def warn_about_counts(table: DataTable) -> None:
     if column := table.find("count", "weight"):
         logger.warning("%s: %s is not used, so each row counts once.", table.name, quoted(column))
 
 
-def missing(table: Table, *roles: str) -> InputError:
+def missing(table: DataTable, *roles: str) -> InputError:
     advice = " ".join(f"data.columns.{role}=NAME" for role in roles)
     return InputError(
         f"{table.name} has no column that is known as {' or '.join(roles)}. "
@@ -362,7 +362,7 @@ def _sides(columns: Columns) -> tuple[str, ...]:
     return max(named or (plain, ranked), key=lambda roles: sum(map(columns.has, roles)))
 
 
-def _no_responses(table: Table, columns: Columns, absent: list[str]) -> InputError:
+def _no_responses(table: DataTable, columns: Columns, absent: list[str]) -> InputError:
     hint = " (or for one response, data.columns.response=NAME)" if len(absent) == 2 else ""
     if columns.has("model_a") and columns.has("label") and not columns.has("question"):
         hint = " (if it holds votes without texts, `widedeep rank` can use it)"

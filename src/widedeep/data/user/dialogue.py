@@ -14,7 +14,7 @@ from widedeep.data.user.messages import (
     MEDIA,
     SYSTEM,
     USER,
-    Message,
+    Utterance,
     chat_in,
     history_in,
     is_chat,
@@ -27,7 +27,7 @@ from widedeep.data.user.messages import (
 from widedeep.errors import InputError, require
 
 T = TypeVar("T")
-Conversation = list[Message]
+Conversation = list[Utterance]
 
 _MESSAGE_COLUMNS = re.compile("conversation|messages|chosen|rejected|(non|dis)?preferred")
 
@@ -128,7 +128,7 @@ def _alternating(questions: Sequence[str], answers: list[str], row: Row) -> Conv
         f"{row.place}: {len(questions)} question(s), but {len(answers)} response(s).",
     )
     turns = zip(questions, answers, strict=True)
-    return [message for turn in turns for message in map(Message, (USER, ASSISTANT), turn)]
+    return [message for turn in turns for message in map(Utterance, (USER, ASSISTANT), turn)]
 
 
 def _answering(prompt: Conversation, side: Conversation) -> Conversation:
@@ -146,6 +146,6 @@ def _overlap(earlier: Conversation, later: Conversation) -> int:
     return next(at for at in starts if earlier[at:] == later[: len(earlier) - at])
 
 
-def _as_shown(message: Message) -> Message:
+def _as_shown(message: Utterance) -> Utterance:
     speaker, text = message
-    return Message(speaker, without_reasoning(text)) if speaker == ASSISTANT else message
+    return Utterance(speaker, without_reasoning(text)) if speaker == ASSISTANT else message

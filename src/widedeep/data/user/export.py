@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from widedeep.data.sets.reading import paragraphs
 from widedeep.data.spreadsheet import write_table
-from widedeep.data.tables import Table
+from widedeep.data.tables import DataTable
 from widedeep.data.tables.arrow import as_json
 from widedeep.document import Block, Printable
 from widedeep.errors import require
@@ -51,7 +51,7 @@ class Original:
     """The name and value of each level of a DataFrame's index."""
 
     @classmethod
-    def of(cls, table: Table, position: int, chosen_first: bool) -> Self:
+    def of(cls, table: DataTable, position: int, chosen_first: bool) -> Self:
         row = table.rows[position]
         if (frame := table.frame) is None:
             return cls(position, dict(row.values), chosen_first=chosen_first)

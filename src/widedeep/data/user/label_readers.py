@@ -16,8 +16,8 @@ from widedeep.data.labels import (
     position_in,
 )
 from widedeep.data.tables.table import (
+    DataTable,
     Row,
-    Table,
     as_text,
     is_blank,
     listed,
@@ -61,7 +61,7 @@ def meanings_of(settings: Mapping[Any, Any], known: Mapping[str, T]) -> dict[str
 class LabelReader:
     """Reads one column of labels, a column for each person, a list of votes, ranks or scores."""
 
-    def __init__(self, table: Table, layout: Layout, settings: Mapping[str, Any]) -> None:
+    def __init__(self, table: DataTable, layout: Layout, settings: Mapping[str, Any]) -> None:
         self._table, self._layout = table, layout
         given = meanings_of(settings, _SETTINGS)
         numbers_given = any(is_number(key) and meaning for key, meaning in given.items())

@@ -50,7 +50,7 @@ _REASONING = re.compile(
 _MAY_HOLD_REASONING = re.compile(r"\s*([<\[◁]|analysis)")
 
 
-class Message(NamedTuple):
+class Utterance(NamedTuple):
     speaker: str
     text: str
 
@@ -71,9 +71,9 @@ def chat_in(cell: Any) -> Any:
     return chat if is_chat(chat) and (isinstance(chat, list) or "messages" in chat) else cell
 
 
-def messages_in(cell: Any, speaker: str) -> list[Message]:
+def messages_in(cell: Any, speaker: str) -> list[Utterance]:
     """The cell's messages. Words without a role of their own are the speaker's."""
-    return list(_messages(cell, speaker)) or [Message(speaker, "")]
+    return list(_messages(cell, speaker)) or [Utterance(speaker, "")]
 
 
 def turns_in(cell: Any) -> list[str]:
@@ -88,20 +88,20 @@ def turns_in(cell: Any) -> list[str]:
     return []
 
 
-def transcript_in(text: str) -> list[Message]:
+def transcript_in(text: str) -> list[Utterance]:
     """Empty unless the text is a transcript with `Human:` and `Assistant:`."""
     if not _TRANSCRIPT_SPEAKER.match(text):
         return []
     _, *parts = _TRANSCRIPT_SPEAKER.split(text)
-    return list(map(Message, (_SPEAKERS[name.lower()] for name in parts[::2]), parts[1::2]))
+    return list(map(Utterance, (_SPEAKERS[name.lower()] for name in parts[::2]), parts[1::2]))
 
 
-def history_in(cell: Any) -> list[Message]:
+def history_in(cell: Any) -> list[Utterance]:
     """Earlier turns: messages, pairs of a question and its answer, or the two in alternation."""
     if is_chat(turns := unpacked(cell)):
         return messages_in(turns, USER)
     if not isinstance(turns, list):
-        return transcript_in(as_text(turns)) or [Message(SYSTEM, words_in(turns))]
+        return transcript_in(as_text(turns)) or [Utterance(SYSTEM, words_in(turns))]
     if all(isinstance(turn, str) for turn in turns):
         turns = [turns[start : start + 2] for start in range(0, len(turns), 2)]
     return [message for turn in turns for message in _exchange(turn)]
@@ -152,12 +152,12 @@ def _role(item: Any) -> str | None:
     return _SPEAKERS.get(normalise_header(role)) if isinstance(role, str) else None
 
 
-def _messages(cell: Any, speaker: str) -> Iterator[Message]:
+def _messages(cell: Any, speaker: str) -> Iterator[Utterance]:
     match cell:
         case [{"turns": _}, *_]:
             yield from _messages(turns_in(cell), speaker)
         case [str(text), "user" | "assistant" as role]:
-            yield Message(role, text)
+            yield Utterance(role, text)
         case list():
             odd = [item for item in cell if not _role(item) and "type" not in _fields(item)]
             if odd and len(cell) > 1:
@@ -171,10 +171,10 @@ def _messages(cell: Any, speaker: str) -> Iterator[Message]:
         case dict():
             yield from _object(cell, speaker)
         case _:
-            yield Message(speaker, as_text(cell))
+            yield Utterance(speaker, as_text(cell))
 
 
-def _object(item: dict[str, Any], speaker: str) -> Iterator[Message]:
+def _object(item: dict[str, Any], speaker: str) -> Iterator[Utterance]:
     """A message, a part of one, or a wrapper around either."""
     fields, role = _fields(item), _role(item)
     content = next((fields[key] for key in _CONTENT_KEYS if key in fields), None)
@@ -184,26 +184,26 @@ def _object(item: dict[str, Any], speaker: str) -> Iterator[Message]:
         case {"functioncall": call} | {"function": call} if not role or "role" not in fields:
             yield _call(call)
         case {"functionresponse": {"response": result}}:
-            yield Message(ASSISTANT, f"{_RESULT} {words_in(result)}")
+            yield Utterance(ASSISTANT, f"{_RESULT} {words_in(result)}")
         case _ if role == _CALL:
             yield _call(item if content is None else content)
         case _ if role == _RESULT:
-            yield Message(ASSISTANT, f"{_RESULT} {words_in(fields.get('output', content))}")
+            yield Utterance(ASSISTANT, f"{_RESULT} {words_in(fields.get('output', content))}")
         case _ if role and (content is not None or calls or not _unexplained(fields)):
             for part in content if isinstance(content, list) else [content]:
                 yield from messages_in(part, role)
             yield from map(_call, calls if isinstance(calls, list) else [calls])
         case {"type": "thinking" | "redacted_thinking" | "reasoning"} | {"thought": True}:
-            yield Message(speaker, f"<think>{words_in(fields.get('thinking', content))}</think>")
+            yield Utterance(speaker, f"<think>{words_in(fields.get('thinking', content))}</think>")
         case {"type": str(kind)} if re.search(_MEDIA, kind):
-            yield Message(MEDIA, "")
+            yield Utterance(MEDIA, "")
         case {"type": str(kind)} if kind.endswith("text"):
             yield from _messages(content, speaker)
         case _ if fields:
             yield from _unwrapped(fields, role or speaker)
 
 
-def _unwrapped(fields: dict[str, Any], speaker: str) -> Iterator[Message]:
+def _unwrapped(fields: dict[str, Any], speaker: str) -> Iterator[Utterance]:
     key = next((key for key in _WRAPPER_KEYS if key in fields), None)
     others = _unexplained(fields) - {key, *_PREAMBLE_KEYS}
     # Beside a response's text stand remarks of all kinds. Beside "answer", the rest of the answer.
@@ -216,7 +216,9 @@ def _unwrapped(fields: dict[str, Any], speaker: str) -> Iterator[Message]:
         )
     for name in _PREAMBLE_KEYS if speaker == USER else ():
         if name in fields:
-            yield Message(SYSTEM, ("Tools:\n" if name == "tools" else "") + words_in(fields[name]))
+            yield Utterance(
+                SYSTEM, ("Tools:\n" if name == "tools" else "") + words_in(fields[name])
+            )
     yield from _messages(fields[key], speaker)
 
 
@@ -226,19 +228,21 @@ def _unexplained(fields: dict[str, Any]) -> set[str]:
     return {name for name in texts if not _ABOUT_THE_TEXT.fullmatch(name)}
 
 
-def _call(call: Any) -> Message:
+def _call(call: Any) -> Utterance:
     fields = _fields(unpacked(call))
     if "function" in fields:
         return _call(fields["function"])
     if "name" not in fields:
-        return Message(ASSISTANT, f"{_CALL} {words_in(unpacked(call))}")
+        return Utterance(ASSISTANT, f"{_CALL} {words_in(unpacked(call))}")
     arguments = next(
         (fields[k] for k in ("arguments", "args", "input", "parameters") if k in fields), ""
     )
-    return Message(ASSISTANT, f"{_CALL} {fields['name']}\n{words_in(unpacked(arguments))}".strip())
+    return Utterance(
+        ASSISTANT, f"{_CALL} {fields['name']}\n{words_in(unpacked(arguments))}".strip()
+    )
 
 
-def _exchange(turn: Any) -> list[Message]:
+def _exchange(turn: Any) -> list[Utterance]:
     if isinstance(turn, dict):
         asks = re.compile("user|human|question|prompt|query|input|instruction|q$", re.IGNORECASE)
         keys = sorted(turn, key=lambda key: not asks.match(key))

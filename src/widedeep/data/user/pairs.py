@@ -11,7 +11,7 @@ from typing import Any, cast
 from widedeep.data.labels import label_key
 from widedeep.data.sets.labelled import SOURCE_TASKS
 from widedeep.data.sets.reading import group_of, paragraphs, shown_texts
-from widedeep.data.tables.table import Row, Table, is_blank, members, normalise_header, quoted
+from widedeep.data.tables.table import DataTable, Row, is_blank, members, normalise_header, quoted
 from widedeep.data.user.columns import Layout, missing
 from widedeep.data.user.dialogue import (
     Conversation,
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 class Reading:
     """What was understood of a table, and all its pairs or items."""
 
-    table: Table
+    table: DataTable
     layout: Layout
     labels: Mapping[str, Any]
     """Each spelling met, with the meaning that it was given."""
@@ -46,7 +46,7 @@ class Reading:
         return self.table.rows[originals_of(item)[0].position]
 
 
-def read_items(table: Table, layout: Layout, labels: Mapping[Any, Any], seed: int) -> Reading:
+def read_items(table: DataTable, layout: Layout, labels: Mapping[Any, Any], seed: int) -> Reading:
     reader = (
         LabelReader(table, layout, labels) if layout.is_pair else ItemLabelReader(layout, labels)
     )
@@ -140,7 +140,7 @@ def with_one_spelling(pairs: list[Pair], source: str) -> list[Pair]:
 
 
 def _checked(
-    table: Table, position: int, layout: Layout, reader: LabelReader | ItemLabelReader
+    table: DataTable, position: int, layout: Layout, reader: LabelReader | ItemLabelReader
 ) -> AnyItem:
     row = table.rows[position]
     layout = layout.of(row)
@@ -198,7 +198,7 @@ def _judged_turn(turn: str | None, count: int) -> int | None:
     return {str(number): number for number in range(1, count + 1)}.get(label_key(turn))
 
 
-def _without_failed_calls(items: list[Any], table: Table) -> list[Any]:
+def _without_failed_calls(items: list[Any], table: DataTable) -> list[Any]:
     def failed(item: AnyItem) -> bool:
         return any(text.strip() == FAILED_CALL for turn in turns_of(item) for text in turn[1:])
 

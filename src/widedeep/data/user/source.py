@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from widedeep.data.sampling import Sampled
-from widedeep.data.tables import NeedsSetting, Table, read_table
+from widedeep.data.tables import DataTable, NeedsSetting, read_table
 from widedeep.data.user.answer_files import join_answers
 from widedeep.data.user.check import warn_about
 from widedeep.data.user.column_names import EXPECTED
@@ -70,7 +70,7 @@ class UserFile(Sampled):
         warn_about(reading, self.columns)
         return reading
 
-    def _table(self, path: Any) -> Table:
+    def _table(self, path: Any) -> DataTable:
         named = [name for value in self.columns.values() for name in given_names(value)]
         try:
             table = read_table(path, [*EXPECTED, *named], encoding=self.encoding, part=self.part)

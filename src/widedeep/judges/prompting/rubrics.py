@@ -12,7 +12,7 @@ import yaml
 
 from widedeep.data.sampling import draw
 from widedeep.data.tables.reader import decode
-from widedeep.data.tables.table import Request
+from widedeep.data.tables.table import TableRequest
 from widedeep.errors import InputError, require, suggest
 from widedeep.judges.prompting.templates import PROMPTS, Language
 from widedeep.models.messages import digest
@@ -275,7 +275,7 @@ class _TextLoader(yaml.BaseLoader):
 
 def _read(path: Path) -> Any:
     try:
-        text, _ = decode(path.read_bytes(), Request(str(path)))
+        text, _ = decode(path.read_bytes(), TableRequest(str(path)))
         return text if path.suffix in _TEXT and not _YAML_KEY.search(text) else _parsed(text)
     except OSError as error:
         raise InputError(f"Cannot read the rubric {path}: {error.strerror}.") from None

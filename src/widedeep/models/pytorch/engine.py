@@ -17,7 +17,7 @@ from widedeep.models.faults import Fault, Remedy
 from widedeep.models.local import TransformersModel
 from widedeep.models.messages import Reply, Request
 from widedeep.models.pytorch.loading import load
-from widedeep.models.pytorch.prefix_tree import OneAtATime, PrefixTree, Reading
+from widedeep.models.pytorch.prefix_tree import OneAtATime, PrefixTree, PromptPass
 from widedeep.records import OK
 
 _CONTEXTS_REMEMBERED = {None: 4, "int8": 2}
@@ -147,7 +147,7 @@ class Engine:
                 replies.append((job, self._reply(job, status)))
         return replies
 
-    def _advance(self, job: _Job, reading: Reading) -> str | None:
+    def _advance(self, job: _Job, reading: PromptPass) -> str | None:
         """Add the job's next token, if it is due. A status says that the reply has ended."""
         job.computed += 0 if job.written else reading.tokens
         if reading.logits is None:

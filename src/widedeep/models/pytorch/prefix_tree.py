@@ -18,7 +18,7 @@ _ROOT = -1
 _ATTENTION = "widedeep_prefix_tree"
 
 
-class Reading(NamedTuple):
+class PromptPass(NamedTuple):
     """What one pass did for one prompt."""
 
     tokens: int
@@ -56,7 +56,7 @@ class PrefixTree:
             and not getattr(config, "attention_chunk_size", None)
         )
 
-    def read(self, prompts: Sequence[Sequence[int]]) -> list[Reading]:
+    def read(self, prompts: Sequence[Sequence[int]]) -> list[PromptPass]:
         """One pass over as many of the prompts as fit, from the first."""
         rows: dict[int, tuple[int, int]] = {}
         """For each slot to compute, its token and its position."""
@@ -80,7 +80,9 @@ class PrefixTree:
             tree_pass=(self, self._tensor(list(rows)), branches),
         )
         logits: dict[int | None, torch.Tensor] = dict(zip(wanted, output.logits[0], strict=True))
-        return [Reading(b.unread, logits.get(end)) for b, end in zip(branches, ends, strict=True)]
+        return [
+            PromptPass(b.unread, logits.get(end)) for b, end in zip(branches, ends, strict=True)
+        ]
 
     def store(self, name: tuple[int, str], slots: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
         """One layer's pool of keys or of values, with the new ones written to their slots."""
@@ -167,11 +169,11 @@ class OneAtATime:
         self._known: list[int] = []
         self._cache = None
 
-    def read(self, prompts: Sequence[Sequence[int]]) -> list[Reading]:
+    def read(self, prompts: Sequence[Sequence[int]]) -> list[PromptPass]:
         prompt = list(prompts[0])
         if prompt[:-1] != self._known:
             self._known, self._cache = [], None
         unread = torch.tensor([prompt[len(self._known) :]], device=self._model.device)
         output = self._model(input_ids=unread, cache=self._cache, use_cache=True, logits_to_keep=1)
         self._known, self._cache = prompt, output.cache
-        return [Reading(unread.numel(), output.logits[0, -1])]
+        return [PromptPass(unread.numel(), output.logits[0, -1])]

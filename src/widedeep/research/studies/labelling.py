@@ -15,7 +15,7 @@ from widedeep.labelling.guarantee import Goal, safe_threshold
 from widedeep.labelling.rehearsal import Rates, rehearse, share_held
 from widedeep.labelling.status import agreement_where_people_overlap
 from widedeep.panels.vote_matrix import Mask
-from widedeep.research.studies.synthetic import Labelling, Layout, World
+from widedeep.research.studies.synthetic import Labelling, QuestionDesign, World
 from widedeep.runs.cases import cases_of
 from widedeep.runs.sources import read_pairs, source_hash
 from widedeep.stats.intervals import LEVEL, cluster_codes
@@ -27,9 +27,9 @@ Trials = Iterable[tuple[World, Mask]]
 """Worlds, each with the pairs whose labels may be seen."""
 
 LAYOUTS = {
-    "independent": Layout(600, 1, shared=0),
-    "shared questions": Layout(60, 10, shared=0.5),
-    "uneven, strongly shared": Layout(100, 6, shared=0.9, uneven=True),
+    "independent": QuestionDesign(600, 1, shared=0),
+    "shared questions": QuestionDesign(60, 10, shared=0.5),
+    "uneven, strongly shared": QuestionDesign(100, 6, shared=0.9, uneven=True),
 }
 JUDGES = {"confidence helps": (0.3, 0.97), "close to target": (0.7, 0.82)}
 SYNTHETIC_TARGET = 0.8

@@ -67,7 +67,7 @@ class World(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class QuestionDesign:
     """Synthetic questions, and how much of a pair's luck its question decides."""
 
     questions: int
