@@ -24,7 +24,14 @@ from widedeep.judges.parsing.readouts import (
     read_grade,
 )
 from widedeep.judges.parsing.replies import spoken
-from widedeep.judges.prompting.network import Grader, GradingPrompts, NetworkPrompts, Peer, Variant
+from widedeep.judges.prompting.network import (
+    Grader,
+    GradingPrompts,
+    NetworkPrompts,
+    Peer,
+    Standard,
+    Variant,
+)
 from widedeep.judges.prompting.probes import Prompted, copy_for_probing
 from widedeep.judges.prompting.rubrics import Criterion, Given, Rubric, criteria_of
 from widedeep.judges.prompting.templates import (
@@ -345,12 +352,18 @@ class _Network:
             and (swapped := self.heard.get((neuron.seat(layer), other, order)))
         ]
 
+    def _standard(self) -> Standard:
+        if self.criterion:
+            return "rubric"
+        return "reference" if self.judge.reference and self.pair.reference else None
+
     def _request(self, neuron: _Neuron, layer: int, prefix: str, is_shared: bool) -> Request:
         readout = self.prompts.readout
         examples = self.prompts.review_examples if neuron.llm.worked_examples else ()
         one_token = readout == "logprobs"
+        messages = self.prompts.neuron(prefix, neuron.role, neuron.number, layer, self._standard())
         return Request(
-            (*examples, *self.prompts.neuron(prefix, neuron.role, neuron.number, layer)),
+            (*examples, *messages),
             temperature=0 if one_token else self.judge.temperature,
             max_tokens=1 if one_token else None,
             top_logprobs=TOP_LOGPROBS if one_token else None,

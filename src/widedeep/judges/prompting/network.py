@@ -17,7 +17,8 @@ from widedeep.records import GradeScale, Item, Pair
 
 Variant = Literal["", "brief", "choice"]
 """The subfolder of prompts/widedeep that words the neurons' requests."""
-
+Standard = Literal["rubric", "reference", None]
+"""What the responses are held against, if anything is shown."""
 
 _EXAMPLE_KEYS = "pair, roles, reasons, scores"
 
@@ -72,9 +73,16 @@ class NetworkPrompts:
         return self._render_part("layer", pair=pair, peers=peers, mark=mark)
 
     def neuron(
-        self, prefix: str, role: Role | None, number: int = 1, layer: int = 1
+        self,
+        prefix: str,
+        role: Role | None,
+        number: int = 1,
+        layer: int = 1,
+        standard: Standard = None,
     ) -> tuple[Message, ...]:
-        neuron_text = self._render_part("neuron", role=role, number=number, layer=layer)
+        neuron_text = self._render_part(
+            "neuron", role=role, number=number, layer=layer, standard=standard
+        )
         if self.begins_reply:
             return Message("user", prefix), Message("assistant", f"{neuron_text} ")
         return (Message("user", f"{prefix}\n\n{neuron_text}"),)
