@@ -305,3 +305,21 @@ def test_half_of_a_written_prompt_is_refused_for_token_probabilities(judged, tmp
     (tmp_path / "neuron.en.j2").write_text("Which is better, 1 or 2?")
     with pytest.raises(InputError, match="both layer and neuron"):
         judged(made_up(1), readout="logprobs", prompts=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("reference", "settings", "names_reference"),
+    [
+        ("散射。", {"reference": True}, True),
+        ("散射。", {"reference": False}, False),
+        (None, {"reference": True}, False),
+        ("散射。", {"reference": True, "rubric": "Is the response polite?"}, False),
+    ],
+)
+def test_a_chinese_neuron_goes_by_the_reference_only_if_it_is_shown_and_no_rubric_is(
+    judged, endpoint, reference, settings, names_reference
+):
+    pair = Pair("天空为什么是蓝色的？", "因为光的散射。", "不知道。", reference=reference)
+    judged([pair], roles="none", width=1, readout="logprobs", **settings)
+    sentences = [call.prompt.splitlines()[-1] for call in endpoint.calls]
+    assert ["参考答案" in sentence for sentence in sentences] == [names_reference] * 4
