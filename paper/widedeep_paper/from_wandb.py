@@ -85,6 +85,8 @@ def _metrics(run: Any) -> dict[str, Any]:
         ):
             table = json.load(f.buffer)
         metrics["rows"] = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    # What is left of this shape only points to a table that W&B keeps as a file.
+    metrics = {k: v for k, v in metrics.items() if not (isinstance(v, dict) and "_type" in v)}
     tallies = {
         tally: {
             key.removeprefix(f"{tally}_"): value

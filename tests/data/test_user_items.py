@@ -5,7 +5,7 @@ import widedeep
 from support.user_files import chat, csv_text, load, refusal, save
 from widedeep.data.tables import read_table
 from widedeep.data.user.export import export, verdict_frame
-from widedeep.records import Item, Pair, Verdict
+from widedeep.records import Pair, Verdict
 
 ONE = {"question": "Why?", "response": "007"}
 THREE = {"question": "Why?", "responses": ["x", "y", "z"]}
@@ -148,7 +148,7 @@ def test_a_frame_comes_back_with_its_scores():
 
 def test_the_best_is_named_as_its_row_has_it(file):
     pairs = load(file, [{"prompt": q, "chosen": "good", "rejected": "bad"} for q in "PQ"])
-    items = list(map(Item.of, pairs))
+    items = [pair.as_item() for pair in pairs]
     judged = [(item, Verdict(item.id, leaders=(item.label,))) for item in items]
     assert {item.label for item in items} == {1, 2}
     assert list(verdict_frame(judged)["best"]) == [1, 1]

@@ -126,7 +126,7 @@ def pipeline(tmp_path_factory, _isolated):
     needed = {path for stage in STAGES.values() for path in stage["deps"]}
     data = {path for path in needed if path.startswith("data/")}
     paths = ["dvc.yaml", ".dvc/series.json", "conf", "experiments", str(RUNS), PROMPTS]
-    paths += [path for path in needed - data if not path.startswith(PROMPTS)]
+    paths += [path for path in needed - data if not path.startswith((PROMPTS, "experiments/"))]
     folder = copy_of(tmp_path_factory.mktemp("pipeline"), paths)
     for path in data:
         (folder / path).mkdir(parents=True)
