@@ -154,7 +154,7 @@ def test_context_and_system_prompt_have_tags_that_no_text_can_close(run, llm, en
     for call in endpoint.calls:
         assert re.search(r"<system_prompt\w*>\nBe brief.\n", call.prompt)
         mark = re.search(r"<context(\w*)>\nThe facts.\n", call.prompt)[1]
-        assert mark or "good" not in call.prompt
+        assert mark or "good </context>" not in call.prompt
 
 
 @pytest.mark.parametrize(

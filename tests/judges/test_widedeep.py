@@ -247,8 +247,8 @@ def test_a_neuron_finishes_a_sentence_that_names_its_own_role(judged, endpoint):
     )
     endings = {call.prompt.rpartition("\n\n")[2] for call in endpoint.calls[:4]}
     assert endings == {
-        "If all that matters is Tone (is it kind), my pick is number",
-        "If all that matters is Facts (true), my pick is number",
+        'Judged on "Tone: is it kind", the stronger response is from Assistant',
+        'Judged on "Facts: true", the stronger response is from Assistant',
     }
 
 
@@ -262,10 +262,10 @@ def test_that_sentence_begins_the_reply_where_the_backend_continues_one(
     judged([Pair("Why?", "good", "bad")], llm, readout="logprobs", roles="none", width=1, depth=1)
     *examples, prompt, begun = endpoint.calls[0].body["messages"]
     assert "Output only" not in prompt["content"]
-    opening = "If all that matters is overall quality, my pick is number "
+    opening = 'Judged on "overall quality", the stronger response is from Assistant '
     assert begun == {"role": "assistant", "content": opening}
-    assert [shown["content"][-8:] for shown in examples[1::2]] == (
-        ["number 2", "number 1"] if worked_examples else []
+    assert [shown["content"][-11:] for shown in examples[1::2]] == (
+        ["Assistant 2", "Assistant 1"] if worked_examples else []
     )
 
 

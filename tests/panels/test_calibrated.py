@@ -19,6 +19,7 @@ from widedeep.runs.identity import identity_of, traits_of
 
 NEURONS = tuple(Seat(f"neuron {number}", 1) for number in (1, 2, 3))
 PANEL = FittedPanel(NEURONS[::-1], "logistic", WeightedSum((2.0, 1.5, 1.0)), stop_at=3.0)
+ITEMS = [Pair("Why?", "Because.", "No.")]
 
 
 @pytest.fixture
@@ -97,8 +98,8 @@ ONE, TWO = Model("one"), Model("two")
 def test_other_judges_are_refused_unless_they_are_allowed(saved, caplog, other, difference):
     path = fitted_on(saved, WideDeep(ONE))
     with pytest.raises(InputError, match=difference):
-        Calibrated(path).prepare(other, [])
-    Calibrated(path, allow_other_judges=True).prepare(other, [])
+        Calibrated(path).prepare(other, ITEMS)
+    Calibrated(path, allow_other_judges=True).prepare(other, ITEMS)
     assert difference in caplog.text
 
 
@@ -106,10 +107,10 @@ def test_what_changes_no_opinion_may_differ(saved):
     elsewhere = Model("one", "http://localhost:1/v1", price_in=1, price_out=2, concurrency=3)
     other = WideDeep(elsewhere, width=4, depth=1, seed=5, early_stop=True)
     aggregator = Calibrated(fitted_on(saved, WideDeep(ONE, width=3)))
-    assert aggregator.prepare(other, []) is aggregator
+    assert aggregator.prepare(other, ITEMS) is aggregator
     deep = fitted_on(saved, WideDeep(ONE, width=3), (Seat("neuron 1", 2),))
     with pytest.raises(InputError, match="width was 3, and is 4"):
-        Calibrated(deep).prepare(other, [])
+        Calibrated(deep).prepare(other, ITEMS)
 
 
 def test_a_rubric_and_prompts_count_by_their_text(saved, tmp_path):
@@ -120,13 +121,13 @@ def test_a_rubric_and_prompts_count_by_their_text(saved, tmp_path):
     aggregator = Calibrated(path)
 
     def apply(rubric, **settings):
-        return aggregator.prepare(Panel([ONE, TWO], rubric=rubric, **settings), [])
+        return aggregator.prepare(Panel([ONE, TWO], rubric=rubric, **settings), ITEMS)
 
     assert apply(str(tmp_path / "moved")) is aggregator
     for rubric in (str(tmp_path / "edited"), "reasoning", None):
         with pytest.raises(InputError, match="rubric was"):
             apply(rubric)
-    with pytest.raises(InputError, match="judges: prompts was"):
+    with pytest.raises(InputError, match="judges: the requests differ"):
         apply(str(tmp_path / "first"), prompts=str(tmp_path))
 
 

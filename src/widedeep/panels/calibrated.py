@@ -151,7 +151,8 @@ class Calibrated:
             for name, was in then.items():
                 is_read = seat.layer > 1 or name not in _READ_BY_LATER_LAYERS
                 if is_read and now.get(name, was) != was:
-                    concerned[f"{name} was {was}, and is {now[name]}"].append(seat)
+                    change = f"{name} was {was}, and is {now[name]}"
+                    concerned["the requests differ" if name == "requests" else change].append(seat)
         return [
             change if len(seats) == len(self.panel.judges) else f"{change} for {_listed(seats)}"
             for change, seats in concerned.items()
