@@ -156,3 +156,12 @@ def test_an_evaluator_judges_one_item_after_another_on_one_client(endpoint, tmp_
     assert [verdict.verdict for verdict in asyncio.run(verdicts())] == ["a"] * 3
     assert len(endpoint.calls) == 4
     assert "excellent" not in repr(vars(judge))
+
+
+def test_a_loaded_result_outlives_its_folder(tmp_path):
+    pairs = [Pair("Why?", "Because it is.", "No.")]
+    first = evaluate(pairs, Longer())
+    loaded = Result.load(first.save(tmp_path / "run"))
+    evaluate([pairs[0].mirrored()], Longer()).save(tmp_path / "run")
+    assert loaded == first
+    assert loaded.verdicts[0].verdict == "a"

@@ -92,14 +92,6 @@ class RunFolder:
             self._recount(REVIEWS, reviews=reviews)
         return reviews
 
-    def require_intact(self) -> None:
-        """Check the records now, and not only when they are read."""
-        for name in (PAIRS, VERDICTS, REVIEWS):
-            with self._opened(name):
-                self._check_file(name)
-        if not self._checksums:
-            self.verdicts(), self.reviews(texts=False)
-
     def stream_reviews(self) -> Iterator[Review]:
         """With their texts, one at a time. The whole file is checked before the first."""
         if not self._checksums:

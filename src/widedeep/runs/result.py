@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -94,14 +94,14 @@ class Result(Printable):
     @classmethod
     @checked
     def load(cls, path: str | os.PathLike) -> Self:  # type: ignore[type-arg]
-        """Open a run folder, whether `save` or the command wrote it. Records are read when used."""
+        """Read a whole run folder, whether `save` or the command wrote it."""
         folder = RunFolder.open(path)
-        folder.require_intact()
-        return cls.of(folder)
+        records = folder.items(), folder.verdicts(), folder.reviews()
+        return replace(cls.of(folder), store=InMemory(*records, folder.config, folder.files()))
 
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
-        """Only the metrics are read."""
+        """Only the metrics are read now, and records when they are used."""
         metrics = migrations.current_metrics(folder.metrics, lambda: folder.config)
         return cls(metrics, folder, folder.name, folder.path)
 
