@@ -247,8 +247,8 @@ def test_a_neuron_finishes_a_sentence_that_names_its_own_role(judged, endpoint):
     )
     endings = {call.prompt.rpartition("\n\n")[2] for call in endpoint.calls[:4]}
     assert endings == {
-        'Judged on "Tone: is it kind", the stronger response is from Assistant',
-        'Judged on "Facts: true", the stronger response is from Assistant',
+        "If all that matters is Tone (is it kind), my pick is number",
+        "If all that matters is Facts (true), my pick is number",
     }
 
 

@@ -353,6 +353,8 @@ class _Network:
         ]
 
     def _standard(self) -> Standard:
+        if not isinstance(self.judge.roles, str):
+            return "own_roles"
         if self.criterion:
             return "rubric"
         return "reference" if self.judge.reference and self.pair.reference else None

@@ -17,8 +17,8 @@ from widedeep.records import GradeScale, Item, Pair
 
 Variant = Literal["", "brief", "choice"]
 """The subfolder of prompts/widedeep that words the neurons' requests."""
-Standard = Literal["rubric", "reference", None]
-"""What the responses are held against, if anything is shown."""
+Standard = Literal["own_roles", "rubric", "reference", None]
+"""What the user holds the responses against, if anything."""
 
 _EXAMPLE_KEYS = "pair, roles, reasons, scores"
 
