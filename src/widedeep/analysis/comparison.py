@@ -1,8 +1,9 @@
 """Runs against the first of them: paired differences in kappa, accuracy and cost."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from widedeep.document import Block, Printable, Table
 from widedeep.errors import require
 from widedeep.formats import count, dollars, interval, number, too_few_questions
 from widedeep.kinds import KINDS, PAIRS
-from widedeep.records import AnyItem, Review, Usage, Verdict, by_pair
+from widedeep.records import AnyItem, Review, Usage, Verdict
 from widedeep.runs.naming import data_name
 from widedeep.runs.result import Result
 from widedeep.stats.differences import Call, call, labels_needed
@@ -237,15 +238,19 @@ def left_out(changed: int) -> list[str]:
 
 
 def spending_of(run: Result) -> Spending:
-    reviews = run.store.reviews(texts=False)
-    costs = {item_id: _cost_of(given) for item_id, given in by_pair(reviews).items()}
-    return Spending({review.model for review in reviews if review.model}, costs)
+    """An item at a time, since a large run's reviews would double the memory."""
+    models, usages = set[str](), defaultdict(list)
+    for item_id, group in groupby(run.store.stream_reviews(), lambda review: review.pair_id):
+        reviews = list(group)
+        models.update(review.model for review in reviews if review.model)
+        usages[item_id].append(_usage_of(reviews))
+    return Spending(models, {key: Usage.total(parts).cost_usd for key, parts in usages.items()})
 
 
-def _cost_of(reviews: Sequence[Review]) -> float | None:
+def _usage_of(reviews: Sequence[Review]) -> Usage:
     """Neurons that differ in name alone, down to their probabilities, shared one call."""
     calls = {replace(r, judge="") if r.probabilities else at: r for at, r in enumerate(reviews)}
-    return Usage.total(review.usage for review in calls.values()).cost_usd
+    return Usage.total(review.usage for review in calls.values())
 
 
 def _identity(item: AnyItem) -> tuple[Hashable, ...]:
