@@ -13,6 +13,5 @@ case $part in
     english) experiment=study_$part step=15 pairs=300 ;;  # One pair from each source.
     *) experiment=study_$part step=10 pairs=100 ;;
 esac
-for limit in $(seq "$step" "$step" "$pairs"); do
-    widedeep run "experiments=$experiment" "data.limit=$limit" cache_dir=cache "$@"
-done
+limits=$(seq -s, "$step" "$step" "$pairs")
+widedeep run "experiments=$experiment" "data.limit=$limits" cache_dir=cache tracker=none "$@"

@@ -56,19 +56,25 @@ async def _run_here(sweep: Sweep) -> list[CellRecord]:
     cells = sweep.cells
     at_once = len(cells) > 1 and _share_batches(cells)
 
-    async def run(index: int) -> CellRecord:
+    async def run(turn: int, index: int) -> CellRecord:
         cell = cells[index]
-        title = f"cell {index + 1}/{len(cells)}" if len(cells) > 1 else cell.settings.judge.name
-        total = len(cell.pairs) if cell.judges_pairs else 0
+        title = f"cell {turn}/{len(cells)}" if len(cells) > 1 else cell.settings.judge.name
         # Cells that run side by side share a terminal, and their bars would overwrite each other.
-        progress = Progress(title, total, shown=cell.judges_pairs and not at_once)
+        progress = Progress(title, _size(cell), shown=cell.judges_pairs and not at_once)
         await asyncio.sleep(0)  # Lets Ctrl-C in between cells that await nothing.
         record = await _run_cell(cell, sweep.records[index], client, progress, sweep.name)
         return replace(record, spent_usd=progress.meter.spent_usd)
 
+    # Small samples go first. The cells on one then follow each other, and share its prefixes.
+    order = sorted(range(len(cells)), key=lambda index: _size(cells[index]))
     async with cells[0].settings.client() as client:
-        runs = map(run, range(len(cells)))
-        return await together(runs) if at_once else [await cell_run for cell_run in runs]
+        runs = (run(turn, index) for turn, index in enumerate(order, start=1))
+        records = await together(runs) if at_once else [await cell_run for cell_run in runs]
+    return [records[order.index(index)] for index in range(len(cells))]
+
+
+def _size(cell: Cell) -> int:
+    return len(cell.pairs) if cell.judges_pairs else 0
 
 
 def _ended_by(error: WideDeepError, record: CellRecord, secrets: Sequence[str] = ()) -> CellRecord:
@@ -169,7 +175,7 @@ class _Worker:
 
     async def _run(self, index: int, signals: Sequence[int]) -> CellRecord:
         cell = CellBuilder(self.composition).build(self.composition.lines[index])
-        progress = Progress("", len(cell.pairs) if cell.judges_pairs else 0, shown=False)
+        progress = Progress("", _size(cell), shown=False)
         async with cell.settings.client(self.ledger) as client:
             work = asyncio.create_task(
                 _run_cell(cell, self.records[index], client, progress, self.group)
