@@ -11,12 +11,10 @@ import typst
 from widedeep.errors import InputError, require
 from widedeep.formats import listed
 from widedeep.reporting.figures.style import save
-from widedeep_paper import panel_sections, recorded_sections
 from widedeep_paper.from_wandb import read_project
 from widedeep_paper.own_section import own_section
 from widedeep_paper.parts import Section, as_latex, for_typst
-from widedeep_paper.study_design import PLANNED_PAIRS
-from widedeep_paper.study_section import local_study
+from widedeep_paper.sections import DISCUSSED, IN_README, SECTIONS
 from widedeep_paper.tracking import (
     RUNS,
     TrackedExperiment,
@@ -25,34 +23,11 @@ from widedeep_paper.tracking import (
     track,
     tracked_names,
 )
-from widedeep_paper.tuning_section import tuning_section
 
 HOME = RUNS.parent
 SOURCE, PDF, BUILD = HOME / "paper.typ", HOME / "paper.pdf", HOME / "build"
 OVERVIEW = HOME / "overview.png"
 """The README's figure, and the only product that is committed."""
-
-SECTIONS: dict[Callable[..., Section], Sequence[str]] = {
-    recorded_sections.recorded_width: ("recorded_width", "single_judges"),
-    **{
-        section: (section.__name__,)
-        for section in (
-            recorded_sections.published,
-            recorded_sections.position_bias,
-            recorded_sections.recorded_racing,
-            recorded_sections.debate_rounds,
-            panel_sections.panel_selection,
-            panel_sections.panel_length,
-            panel_sections.panel_ratings,
-            panel_sections.adaptive_width,
-            panel_sections.regime_map,
-            panel_sections.labelling,
-        )
-    },
-    local_study: tuple(PLANNED_PAIRS),
-}
-"""With the experiments that each reads. Any other experiment gets an `own_section`."""
-DISCUSSED = [name for names in SECTIONS.values() for name in names]
 
 
 def build_paper(words: Sequence[str] = (), wandb_project: str | None = None) -> dict[str, Path]:
@@ -73,15 +48,14 @@ def _build(experiments: Sequence[TrackedExperiment]) -> None:
     sections = {make.__name__: (_section(make, inputs), inputs) for make, inputs in read.items()}
     for name in (name for name in by_name if name not in DISCUSSED):
         require(name not in sections, f"The paper has a section {name}. Rename your experiment.")
-        appendix = tuning_section if name == "tuning" else own_section
-        sections[name] = appendix(by_name[name]), [by_name[name]]
+        sections[name] = own_section(by_name[name]), [by_name[name]]
     shutil.rmtree(BUILD, ignore_errors=True)
     for folder in ("figures", "tables"):
         (BUILD / folder).mkdir(parents=True)
     content = {name: _export(name, *made) for name, made in sections.items()}
     text = json.dumps(content, indent=1, ensure_ascii=False)
     (BUILD / "content.json").write_text(text + "\n", encoding="utf-8")
-    save(sections["panel_selection"][0].figures[""], OVERVIEW)
+    save(sections[IN_README][0].figures[""], OVERVIEW)
     PDF.write_bytes(_compile())
 
 

@@ -68,7 +68,9 @@ def _experiment(api: Any, project: str, name: str, overrides: list[str]) -> Trac
     )
     results = [TrackedRun(cell, _metrics(runs[cell.fingerprint])) for cell in cells]
     stored = _stored_of(name, results)  # W&B holds no verdicts, which paired figures need.
-    return TrackedExperiment(name, overrides, results, *(stored.get(part, []) for part in ANALYSES))
+    return TrackedExperiment(
+        name, overrides, results, {part: stored.get(part, []) for part in ANALYSES}
+    )
 
 
 def _logging_to(project: str) -> list[str]:

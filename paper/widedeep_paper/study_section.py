@@ -45,7 +45,9 @@ def local_study(*experiments: TrackedExperiment) -> Section:
     }
     figures = {"neurons": original_layout.neurons([english, chinese])}
     # The set has a few Chinese pairs, and the report must not need a font for their roles.
-    if roles := grouped((row for row in english.tracked.roles if row["role"].isascii()), "width"):
+    if roles := grouped(
+        (row for row in english.tracked.analyses["roles"] if row["role"].isascii()), "width"
+    ):
         figures["roles"] = plots.roles(roles[max(roles)])
     tables = {
         "committed": _committed(compared),
@@ -72,7 +74,7 @@ def _of_part(part: Part) -> dict[str, Any]:
         "failed_reviews": percent(
             max(sum(run["failed_reviews"].values()) / run["reviews"] for run in tracked.rows)
         ),
-        "first_role": _first_role(tracked.roles, main["pairs"]),
+        "first_role": _first_role(tracked.analyses["roles"], main["pairs"]),
     }
 
 

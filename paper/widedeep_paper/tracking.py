@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +19,6 @@ from widedeep.analysis.answer import (
     finding,
     warnings,
 )
-from widedeep.analysis.role_agreement import role_agreement
 from widedeep.analysis.set_answer import SetAnswer
 from widedeep.config.cell import Cell
 from widedeep.errors import InputError, require
@@ -33,15 +32,14 @@ from widedeep.runs.run_set import open_runs
 from widedeep.runs.sources import open_run
 from widedeep.sweeps.running import run_sweep
 from widedeep.sweeps.sweep import Sweep
-from widedeep_paper import diversity, dvc_metrics
+from widedeep_paper import analyses, dvc_metrics
 from widedeep_paper.paired_comparisons import Row, contrasts, factors_of
-from widedeep_paper.study_design import PLANNED_PAIRS
 
 FORMAT = 1
 RUNS = Path("paper/runs")
 RESULTS = "results.json"
 PIPELINE = Path("dvc.yaml")
-ANALYSES = ("comparisons", "answers", "roles", "committed")
+ANALYSES = ("comparisons", "answers", *analyses.PARTS)
 """What is worked out while the pairs and reviews are at hand."""
 
 _DIGITS = 6
@@ -83,13 +81,17 @@ class TrackedExperiment:
     name: str
     overrides: list[str]
     runs: list[TrackedRun]
-    comparisons: list[Row]
-    answers: list[Row]
-    """The sweep's answer on each data set. Studies have none, and nor had the first version."""
-    roles: list[Row] = field(default_factory=list)
-    """What the model wrote in a part of the study. A user's may tell of private pairs."""
-    committed: list[Row] = field(default_factory=list)
-    """The comparisons of a part of the second study."""
+    analyses: Mapping[str, list[Row]]
+    """By the names in `ANALYSES`. Any may be empty, and earlier versions lack some."""
+
+    @property
+    def comparisons(self) -> list[Row]:
+        return self.analyses.get("comparisons", [])
+
+    @property
+    def answers(self) -> list[Row]:
+        """The sweep's answer on each data set."""
+        return self.analyses.get("answers", [])
 
     @classmethod
     def read(cls, name: str) -> Self:
@@ -109,7 +111,7 @@ class TrackedExperiment:
             f"Run `{remedy(name, overrides)}`.",
         )
         results = [TrackedRun(cell, runs[cell.path.name]) for cell in cells]
-        return cls(name, overrides, results, *(stored.get(part, []) for part in ANALYSES))
+        return cls(name, overrides, results, {part: stored.get(part, []) for part in ANALYSES})
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -131,7 +133,7 @@ class TrackedExperiment:
             "overrides": self.overrides,
             "runs": {result.name: result.metrics for result in self.runs},
             "comparisons": self.comparisons,
-            **{part: rows for part in ANALYSES if (rows := getattr(self, part))},
+            **{part: rows for part in ANALYSES if (rows := self.analyses.get(part))},
         }
         points = _rounded(self._points())
         files = {
@@ -170,10 +172,9 @@ def track(words: Sequence[str]) -> TrackedExperiment:
     results = [TrackedRun(cell, _metrics(cell)) for cell in cells]
     judging = [cell for cell in cells if not cell.settings.study]
     answers = [_lasting(of_set) for of_set in answer(open_runs(sweep.path)).sets]
-    roles = _generated_roles(judging) if name in PLANNED_PAIRS else []
-    overrides = shaping(sweep.overrides)
-    comparisons, committed = contrasts(judging, name), diversity.compared(judging, name)
-    return TrackedExperiment(name, overrides, results, comparisons, answers, roles, committed)
+    parts = {"comparisons": contrasts(judging, name), "answers": answers}
+    parts |= analyses.analyse(name, judging)
+    return TrackedExperiment(name, shaping(sweep.overrides), results, parts)
 
 
 def tracked_names() -> list[str]:
@@ -256,24 +257,6 @@ def _metrics(cell: Cell) -> Row:
     """Without `judged_by`, which repeats the config at length."""
     metrics = repeatable(open_run(cell.path).metrics)
     return {name: value for name, value in metrics.items() if name != "judged_by"}
-
-
-def _generated_roles(cells: Sequence[Cell]) -> list[Row]:
-    """Each task's commonest, at each width."""
-    by_width = {
-        factors["width"]: c for c in cells if (factors := factors_of(c))["roles"] == "generated"
-    }
-    return [
-        {
-            "width": width,
-            "task": given.task,
-            "role": given.role,
-            "pairs": given.pairs,
-            "share": given.share,
-        }
-        for width, cell in by_width.items()
-        for given in role_agreement(cell.pairs, open_run(cell.path).votes)
-    ]
 
 
 def _said(verdict: Verdict) -> object:

@@ -107,7 +107,12 @@ def test_each_committed_difference_is_its_run_minus_its_baseline(study):
 )
 def test_other_numbers_give_other_words(call, kappa, tally, study, clone):
     other = {"call": call, "kappa": dict(zip(("value", "low", "high"), kappa, strict=True))}
-    changed = [replace(own, comparisons=[row | other for row in own.comparisons]) for own in study]
+    changed = [
+        replace(
+            own, analyses=own.analyses | {"comparisons": [row | other for row in own.comparisons]}
+        )
+        for own in study
+    ]
     with chdir(clone):
         assert local_study(*changed).facts["tally"] == tally
 
