@@ -35,7 +35,7 @@ from widedeep.judges.widedeep import WideDeep
 from widedeep.models.hosted.model import OPENAI_KEY, OPENAI_URL, Model
 from widedeep.models.local import LocalModel, TransformersModel
 from widedeep.models.secrets import redact
-from widedeep.runs.settings import TARGET
+from widedeep.runs.settings import TARGET, is_component
 from widedeep.tuning.tuned import Tuned
 
 FORMAT = 1
@@ -172,7 +172,7 @@ def _node_of(part: Any) -> Any:
 
 def _written(part: Any, name: str) -> Any:
     value = getattr(part, name)
-    if value is None or name in _HOLDING_PARTS:
+    if value is None or name in _HOLDING_PARTS or is_component(value):
         return _node_of(value)
     if name == "rubric":
         return part._rubric and part._rubric.self_contained()
@@ -273,5 +273,5 @@ def _host_of(model: Mapping[str, Any]) -> str:
 def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
     # In a list, because pydantic takes no config beside a bare dataclass.
     hint = get_type_hints(cls)[name]
-    strict = ConfigDict(allow_inf_nan=False, extra="forbid")
+    strict = ConfigDict(allow_inf_nan=False, extra="forbid", arbitrary_types_allowed=True)
     return TypeAdapter(list[hint], config=strict)  # type: ignore[valid-type]
