@@ -40,6 +40,7 @@ from widedeep.records.reviews import Verdict as Verdict
 from widedeep.records.reviews import ballot as ballot
 from widedeep.records.reviews import by_pair as by_pair
 from widedeep.records.reviews import by_seat as by_seat
+from widedeep.records.reviews import grouped as grouped
 from widedeep.records.reviews import margin as margin
 
 # A plug-in's identity holds the full name of any class that it keeps, and so does a pickle.

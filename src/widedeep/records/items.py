@@ -179,6 +179,20 @@ class Item:
     def as_item(self) -> Self:
         return self
 
+    def as_pair(self, a: int, b: int) -> Pair:
+        """Two of its responses, by their numbers, without a label."""
+        return Pair(
+            self.question,
+            self.responses[a - 1],
+            self.responses[b - 1],
+            self.id,
+            task=self.task,
+            source=self.source,
+            reference=self.reference,
+            history=tuple(Turn(question, answer, answer) for question, answer in self.history),
+            extra=self.extra,
+        )
+
     @property
     def contexts(self) -> tuple[str, ...]:
         """Its responses all have the same context."""

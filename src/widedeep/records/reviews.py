@@ -1,11 +1,12 @@
 """What judging gives: reviews with their usage, each seat's ballot, and verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from operator import attrgetter
+from typing import Any, NamedTuple, Self, TypeVar
 
 from widedeep.errors import InputError
 from widedeep.records.outcomes import (
@@ -20,6 +21,9 @@ from widedeep.records.outcomes import (
     require_number,
     require_outcome,
 )
+
+T = TypeVar("T")
+Key = TypeVar("Key", bound=Hashable)
 
 OK = "ok"
 """The status of a review or verdict that exists. Any other status says why there is none."""
@@ -193,18 +197,20 @@ def margin(review: Review) -> float:
     return SIGN[review.vote]
 
 
+def grouped(values: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    """In order of first appearance. A key that never appeared has an empty list."""
+    groups = defaultdict(list)
+    for value in values:
+        groups[key(value)].append(value)
+    return groups
+
+
 def by_seat(reviews: Iterable[Review]) -> dict[Seat, list[Review]]:
-    seats = defaultdict(list)
-    for review in reviews:
-        seats[review.seat].append(review)
-    return seats
+    return grouped(reviews, attrgetter("seat"))
 
 
 def by_pair(reviews: Iterable[Review]) -> dict[str, list[Review]]:
-    pairs = defaultdict(list)
-    for review in reviews:
-        pairs[review.pair_id].append(review)
-    return pairs
+    return grouped(reviews, attrgetter("pair_id"))
 
 
 def ballot(reviews: Sequence[Review]) -> Ballot | None:
