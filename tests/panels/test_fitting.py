@@ -9,9 +9,9 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from support.panels import noisy_judges
 from widedeep.panels import fitting
-from widedeep.panels.candidates import best_first, greedy
 from widedeep.panels.fitted_panel import predict
 from widedeep.panels.held_out import best_single, net_votes
+from widedeep.panels.selection import best_first, greedy
 from widedeep.panels.vote_matrix import Votes, kappa
 from widedeep.records import Pair, Review, Seat
 from widedeep.research.studies.synthetic import parity_table_mse
@@ -94,15 +94,15 @@ def test_small_gaps_in_score_weigh_as_much_as_whole_votes():
     assert fitting.ridge(shrunk).score(shrunk.margins) == pytest.approx(
         fitting.ridge(VOTES).score(VOTES.margins)
     )
-    assert best_first(shrunk) == best_first(VOTES) == [1, 3, 0, 2]
+    assert best_first(shrunk) == best_first(VOTES) == [VOTES.seats[at] for at in (1, 3, 0, 2)]
 
 
 def test_the_greedy_path_passes_over_a_copy_of_the_best_judge():
     votes = noisy_judges([0.85, 0.5, 0.8, 0.8], pairs=600)
     votes.margins[:, 1] = votes.margins[:, 0]
     votes.margins[votes.margins[:, 0] != votes.labels, :2] = 0
-    assert best_first(votes)[:2] == [0, 1]
-    assert greedy(votes)[1] in (2, 3)
+    assert best_first(votes)[:2] == list(votes.seats[:2])
+    assert greedy(votes)[1] in votes.seats[2:4]
 
 
 def test_a_seat_that_lost_an_order_has_no_vote_in_the_table():

@@ -5,10 +5,9 @@ import pytest
 
 from support.panels import noisy_judges
 from widedeep.errors import InputError
-from widedeep.panels.candidates import Search
 from widedeep.panels.costs import Cost, Costs
 from widedeep.panels.held_out import Trial, measure, net_votes
-from widedeep.panels.selection import _adaptive_panel, select_panel
+from widedeep.panels.selection import Search, _adaptive_panel, select_panel
 from widedeep.panels.vote_matrix import Votes, folds, hold_out, kappa, squared_errors
 from widedeep.records import Seat
 from widedeep.research.studies.synthetic import synthetic_votes

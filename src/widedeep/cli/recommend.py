@@ -5,9 +5,9 @@ from pathlib import Path
 
 from widedeep.cli.output import add_json_flag, print_blocks, print_json
 from widedeep.errors import InputError, require
-from widedeep.panels.candidates import TOLERANCE
 from widedeep.panels.recommendation import recommend
 from widedeep.panels.saved_panel import require_replaceable
+from widedeep.panels.selection import TOLERANCE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from widedeep.errors import require, suggest
 from widedeep.panels.vote_matrix import Indices
-from widedeep.records import DECIMALS, ROUNDING_ERROR, Review, Seat, Usage, by_seat
+from widedeep.records import DECIMALS, ROUNDING_ERROR, Seat
 
 PAIRS = 1000
 
@@ -20,6 +20,11 @@ PAIRS = 1000
 class Cost(NamedTuple):
     usd: float | None
     calls: float
+
+    @classmethod
+    def per_thousand(cls, usd: float | None, calls: int, pairs: int) -> Self:
+        scale = PAIRS / max(1, pairs)
+        return cls(usd and usd * scale, calls * scale)
 
     @classmethod
     def total(cls, costs: Sequence["Cost"], times: Sequence[float] | None = None) -> Self:
@@ -40,10 +45,6 @@ class Costs:
     @classmethod
     def equal(cls, seats: Sequence[Seat]) -> Self:
         return cls(dict.fromkeys(seats, Cost(None, PAIRS)))
-
-    @classmethod
-    def from_reviews(cls, reviews: Sequence[Review]) -> Self:
-        return cls({seat: _cost(given) for seat, given in by_seat(reviews).items()})
 
     @property
     def unpriced(self) -> list[str]:
@@ -95,10 +96,3 @@ class Costs:
             if max_usd is None or self.rank([*kept, seat])[0] <= max_usd + ROUNDING_ERROR:
                 kept.append(seat)
         return kept
-
-
-def _cost(reviews: Sequence[Review]) -> Cost:
-    """One seat's mean cost on the pairs that it was asked about."""
-    usage = Usage.total(review.usage for review in reviews)
-    scale = PAIRS / max(1, len({review.pair_id for review in reviews if review.usage.calls}))
-    return Cost(None if usage.cost_usd is None else usage.cost_usd * scale, usage.calls * scale)

@@ -126,6 +126,12 @@ class FittedPanel:
         """The members that have to be asked."""
         return tuple(seat for seat in self.members if seat != LENGTH)
 
+    @property
+    def weights(self) -> tuple[float, ...]:
+        """Each member's, or none where they count only together."""
+        model = self.model
+        return model.weights if isinstance(model, WeightedSum) and not model.products else ()
+
     def predict(self, votes: Votes) -> Floats:
         """The label to expect for each row, or NaN where too few members voted."""
         return self.expected(votes.margins_for(self.members), votes.task_names)
@@ -140,6 +146,9 @@ class FittedPanel:
         return margins - self.norms.usual(tasks)[:, :-1] if self.norms else margins
 
     def verdicts(self, votes: Votes) -> Floats:
+        """Each pair's sign, or each response's rating."""
+        if self.norms:
+            return self.predict(votes)
         return signs(self.scores(votes.margins_for(self.members)), self.tie_band)
 
     def scores(self, margins: Floats) -> Floats:

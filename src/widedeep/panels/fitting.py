@@ -32,6 +32,8 @@ RIDGE_PENALTY = 12.0
 LOGISTIC_PENALTY = 0.5
 CELL_PRIOR = 0.5
 """How many labels' worth of the overall mean each cell of a table starts with."""
+MOST_INTERACTING = 8
+"""Products and tables of more members than this would need many thousands of labels."""
 STOPPING_REGRET = 0.01
 """The share of pairs that stopping early may be expected to get wrong, beyond the whole panel."""
 _THRESHOLDS_TRIED = 100
@@ -55,7 +57,7 @@ def ridge(votes: Votes, with_products: bool = False) -> WeightedSum:
     features = _features(votes, with_products)
     gram = features.T @ features + _penalty(features, RIDGE_PENALTY, votes.pairwise)
     solution = np.linalg.solve(gram, features.T @ votes.labels).astype(float)
-    model = _weighted_sum(solution, votes, with_products)
+    model = _weighted_sum(solution, votes)
     if votes.pairwise:
         return _with_curve(model, votes)
     # The score is a rating already, and isotonic steps would only add their noise to it.
@@ -75,7 +77,7 @@ def logistic(votes: Votes, with_products: bool = False) -> WeightedSum:
         solution += step
         if step @ step < _NEWTON_TOLERANCE**2:
             break
-    return _weighted_sum(solution, votes, with_products)
+    return _weighted_sum(solution, votes)
 
 
 def joint_table(votes: Votes, back_off: bool = False) -> JointTable:
@@ -131,6 +133,14 @@ FAMILIES = {
         partial(joint_table, back_off=True), "a table of vote patterns, with back-off", True
     ),
 }
+
+
+def families_for(size: int, pairwise: bool = True) -> list[str]:
+    return [
+        name
+        for name, family in FAMILIES.items()
+        if (pairwise or family.rates) and (not family.interacts or 1 < size <= MOST_INTERACTING)
+    ]
 
 
 def fit(votes: Votes, members: Sequence[Seat], family: str) -> FittedPanel:
@@ -199,16 +209,12 @@ def tie_band_for(panel: FittedPanel, votes: Votes) -> float:
     return float(sizes[widest : widest + 2].mean()) if safe_gain[widest] > 0 else 0.0
 
 
-def _is_mirrored(votes: Votes, with_products: bool) -> bool:
-    """A product is the same in a row's mirror image, so mirroring would erase its weight."""
-    return votes.pairwise and not with_products
-
-
 def _features(votes: Votes, with_products: bool) -> Floats:
-    cast = filled(votes.margins)
-    if _is_mirrored(votes, with_products):
-        return cast  # Fitting no intercept is the same as adding every row's mirror image.
-    return np.hstack([cast, *([products(cast)] if with_products else []), np.ones((len(cast), 1))])
+    cast, intercept = filled(votes.margins), np.ones(len(votes))
+    if with_products:  # A product is the same in a row's mirror image, which would erase it.
+        return np.column_stack([cast, products(cast), intercept])
+    # Fitting no intercept is the same as adding every row's mirror image.
+    return cast if votes.pairwise else np.column_stack([cast, intercept])
 
 
 def _penalty(features: Floats, strength: float, pairwise: bool) -> Floats:
@@ -217,17 +223,16 @@ def _penalty(features: Floats, strength: float, pairwise: bool) -> Floats:
     return np.diag(strength * np.where(reach > ROUNDING_ERROR, reach, 1.0) ** 2)
 
 
-def _weighted_sum(solution: Floats, votes: Votes, with_products: bool) -> WeightedSum:
+def _weighted_sum(solution: Floats, votes: Votes) -> WeightedSum:
     weights, members = tuple(solution.tolist()), len(votes.seats)
-    if _is_mirrored(votes, with_products):
-        return WeightedSum(weights)
-    return WeightedSum(weights[:members], weights[members:-1], weights[-1])
+    *of_products, intercept = weights[members:] or [0.0]
+    return WeightedSum(weights[:members], tuple(of_products), intercept)
 
 
 def _with_curve(model: WeightedSum, votes: Votes) -> WeightedSum:
     """Add the isotonic map from score to label."""
     scores, labels = model.score(votes.margins).round(9), votes.labels
-    if _is_mirrored(votes, bool(model.products)):
+    if votes.pairwise and not model.products:
         scores, labels = np.concatenate([scores, -scores]), np.concatenate([labels, -labels])
     knots = np.unique(scores)
     places = knots.searchsorted(scores)

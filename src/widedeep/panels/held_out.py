@@ -1,19 +1,19 @@
 """An honest measure of the selected panel, beside the alternatives that it has to beat."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from widedeep.panels.candidates import Search, families_for, sizes_up_to
 from widedeep.panels.costs import Cost
-from widedeep.panels.fitted_panel import FittedPanel, JointTable
-from widedeep.panels.fitting import fit
-from widedeep.panels.selection import Selection, select_panel
+from widedeep.panels.fitted_panel import JointTable
+from widedeep.panels.fitting import families_for, fit
+from widedeep.panels.norms import centred
+from widedeep.panels.selection import Search, Selection, best_first, select_panel, sizes_up_to
 from widedeep.panels.vote_matrix import FOLDS, Votes, filled, folds, kappa, signs
-from widedeep.records import DECIMALS, ROUNDING_ERROR, Outcome, Seat, outcome_of
-from widedeep.stats.differences import Call, Rivals, call, widened
+from widedeep.records import DECIMALS, Seat, outcome_of
+from widedeep.stats.differences import Call, RatingRivals, Rivals, call, widened
 from widedeep.stats.intervals import Estimate, Floats, Resamples
 from widedeep.stats.ratings import closeness
 
@@ -22,6 +22,7 @@ FEWEST_TEST_LABELS = 50
 CROSS_VALIDATED_SPREAD = 1.3
 """Folds share most of their labels, which a bootstrap can't see. Without this widening, a 95%
 interval held about 90% of the time in simulations with 60 labels."""
+ANY_SIZE = (-np.inf, np.inf)
 
 Kind = Literal[
     "panel", "early_stop", "best_single", "majority", "length", "no_judge", "prefix", "judge"
@@ -39,12 +40,11 @@ class Option:
     """Weighted, for ratings."""
     judged: float
     """The share of the test pairs that it gave a verdict."""
-    rmse: Estimate | None = None
+    rmse: Estimate | None
     """For ratings."""
 
 
-@dataclass(frozen=True)
-class Contrast:
+class Contrast(NamedTuple):
     """The panel's kappa or RMSE minus another option's, on the items that both judged."""
 
     difference: Estimate
@@ -78,28 +78,41 @@ def measure(final: Trial, all_pairs: Votes, search: Search) -> HeldOut:
     """Test on the spare labels or, if they are too few, repeat the whole choice on each fold."""
     has_test = len(final.test) >= FEWEST_TEST_LABELS and final.test.labelled_questions >= FOLDS
     trials = [final] if has_test else list(_nested(final.spent, search))
-    family = final.selection.panel.family
-    offers = list(_offers(final._replace(test=all_pairs), search, family))
-    verdicts = np.hstack([[o.verdicts for o in _offers(trial, search, family)] for trial in trials])
+    panel, spread = final.selection.panel, 1.0 if has_test else CROSS_VALIDATED_SPREAD
+    verdicts = np.hstack([[o.verdicts for o in _offers(t, search, panel.family)] for t in trials])
     labels = np.hstack([trial.test.labels for trial in trials])
     clusters = [cluster for trial in trials for cluster in trial.test.clusters]
-    spread = 1.0 if has_test else CROSS_VALIDATED_SPREAD
-    test = (_VerdictTest if all_pairs.pairwise else _RatingTest)(
-        labels, verdicts, clusters, search.seed, spread
-    )
-    judged = np.mean(~np.isnan(verdicts), axis=1).tolist()
-    kinds = [offer.kind for offer in offers]
+    if panel.norms:
+        rivals: Rivals = RatingRivals(labels.tolist(), verdicts.tolist(), clusters, search.seed)
+    else:
+        outcomes = [[None if np.isnan(v) else outcome_of(v) for v in row] for row in verdicts]
+        rivals = Rivals(list(map(outcome_of, labels)), outcomes, clusters, search.seed)
+
+    def measured(at: int, offer: _Offer) -> Option:
+        rmse = panel.norms and widened(rivals.score(at, rivals.plain), spread, (0, np.inf))
+        agreement, judged = widened(rivals.score(at), spread), np.mean(~np.isnan(verdicts[at]))
+        return Option(offer.kind, offer.members, offer.cost, agreement, float(judged), rmse)
+
+    def against(kind: Kind) -> Contrast:
+        other = [offer.kind for offer in offers].index(kind)
+        if panel.norms:
+            gap = _gap_in_rmse(labels, verdicts[[0, other]], Resamples(clusters, search.seed))
+            difference, lead = (widened(Estimate.of(g), spread, ANY_SIZE) for g in (gap, -gap))
+        else:
+            difference = lead = widened(rivals.lead((0, other)), spread)
+        differing = rivals.telling_questions(0, other)
+        is_same = not differing and lead.value is not None
+        return Contrast(difference, "same_verdicts" if is_same else call(lead, differing))
+
+    offers = list(_offers(final._replace(test=all_pairs), search, panel.family))
     return HeldOut(
         "held_out" if has_test else "cross_validated",
         len(labels),
         len(set(clusters)),
-        [
-            Option(kind, members, cost, test.kappa(at), judged[at], test.rmse(at))
-            for at, (kind, members, cost, _) in enumerate(offers)
-        ],
-        test.contrast(kinds.index("best_single")),
-        test.contrast(kinds.index("majority")),
-        _unseen_patterns(trials) if isinstance(final.selection.panel.model, JointTable) else None,
+        [measured(at, offer) for at, offer in enumerate(offers)],
+        against("best_single"),
+        against("majority"),
+        _unseen_patterns(trials) if isinstance(panel.model, JointTable) else None,
     )
 
 
@@ -145,8 +158,7 @@ def _offers(trial: Trial, search: Search, family: str) -> Iterator[_Offer]:
     def offer(kind: Kind, members: tuple[Seat, ...], verdicts: Floats) -> _Offer:
         return _Offer(kind, members, search.costs.of(members), verdicts)
 
-    decide = FittedPanel.verdicts if test.pairwise else FittedPanel.predict
-    yield offer("panel", panel.judges, decide(panel, test))
+    yield offer("panel", panel.judges, panel.verdicts(test))
     if panel.norms:
         yield offer("no_judge", (), panel.norms.usual(test.task_names)[:, -1])
     else:
@@ -158,11 +170,11 @@ def _offers(trial: Trial, search: Search, family: str) -> Iterator[_Offer]:
     yield offer("majority", test.seats, net_votes(test))
     yield from (offer("length", (seat,), alone(test, seat)) for seat in test.free)
     free = [seat for seat in panel.members if seat in test.free]
-    order = replace(search, max_usd=None).orders(spent.labelled())["best_first"]
+    order = best_first(centred(spent.labelled()))
     for size in sizes_up_to(len(order)):
         fitting = family if family in families_for(size) else "ridge"
         prefix = fit(spent, [*free, *order[:size]], fitting)
-        yield offer("prefix", prefix.judges, decide(prefix, test))
+        yield offer("prefix", prefix.judges, prefix.verdicts(test))
     yield from (offer("judge", (seat,), alone(test, seat)) for seat in test.seats)
 
 
@@ -172,59 +184,11 @@ def _nested(votes: Votes, search: Search) -> Iterator[Trial]:
         yield Trial(select_panel(spent, search), spent, votes.rows(left_out).labelled())
 
 
-def _outcomes(verdicts: Floats) -> list[Outcome | None]:
-    return [None if np.isnan(verdict) else outcome_of(verdict) for verdict in verdicts]
-
-
-class _VerdictTest:
-    """Measures each row of `verdicts`. The first is the panel's."""
-
-    def __init__(
-        self, labels: Floats, verdicts: Floats, clusters: list[int], seed: int, spread: float
-    ) -> None:
-        outcomes = [outcome_of(label) for label in labels]
-        self._rivals = Rivals(outcomes, list(map(_outcomes, verdicts)), clusters, seed)
-        self._spread = spread
-
-    def kappa(self, option: int) -> Estimate:
-        return widened(self._rivals.score(option), self._spread)
-
-    def rmse(self, option: int) -> Estimate | None:
-        return None
-
-    def contrast(self, other: int) -> Contrast:
-        lead = widened(self._rivals.lead((0, other)), self._spread)
-        return Contrast(lead, _call(lead, self._rivals.telling_questions(0, other)))
-
-
-class _RatingTest:
-    def __init__(
-        self, labels: Floats, ratings: Floats, clusters: list[int], seed: int, spread: float
-    ) -> None:
-        self._labels, self._ratings, self._spread = labels, ratings, spread
-        self._resamples = Resamples(clusters, seed)
-        self._figures = [closeness(labels, row, self._resamples) for row in ratings]
-
-    def kappa(self, option: int) -> Estimate:
-        return widened(Estimate.of(self._figures[option].weighted_kappa), self._spread)
-
-    def rmse(self, option: int) -> Estimate | None:
-        return widened(Estimate.of(self._figures[option].rmse), self._spread, (0, np.inf))
-
-    def contrast(self, other: int) -> Contrast:
-        both = self._ratings[[0, other]]
-        labels = np.where(np.isnan(both).any(axis=0), np.nan, self._labels)
-        ours, theirs = (closeness(labels, row, self._resamples).rmse for row in both)
-        difference, lead = (
-            widened(Estimate.of(figure), self._spread, (-np.inf, np.inf))
-            for figure in (ours - theirs, theirs - ours)
-        )
-        differing = self._resamples.codes[np.abs(both[0] - both[1]) > ROUNDING_ERROR]
-        return Contrast(difference, _call(lead, len(set(differing))))
-
-
-def _call(lead: Estimate, differing: int) -> Call:
-    return "same_verdicts" if not differing and lead.value is not None else call(lead, differing)
+def _gap_in_rmse(labels: Floats, two_ratings: Floats, resamples: Resamples) -> Floats:
+    """The first's less the second's, on the items that both rated."""
+    labels = np.where(np.isnan(two_ratings).any(axis=0), np.nan, labels)
+    first, second = (closeness(labels, ratings, resamples).rmse for ratings in two_ratings)
+    return first - second
 
 
 def _unseen_patterns(trials: list[Trial]) -> float | None:

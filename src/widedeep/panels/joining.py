@@ -11,10 +11,10 @@ import numpy as np
 
 from widedeep.errors import require
 from widedeep.kinds import BEST_OF, kind_for
-from widedeep.panels.costs import PAIRS, Cost, Costs
+from widedeep.panels.costs import Cost, Costs
 from widedeep.panels.saved_panel import keys_of
 from widedeep.panels.vote_matrix import Votes
-from widedeep.records import AnyItem, Review, Seat, Usage, has_texts
+from widedeep.records import AnyItem, Review, Seat, Usage, by_seat, has_texts
 from widedeep.runs.identity import Identity, traits_of
 from widedeep.runs.result import Result
 from widedeep.runs.sources import RunLike, read_source
@@ -56,9 +56,9 @@ def join(sources: Sequence[Result]) -> tuple[Votes, Costs]:
                 origins[review.judge] = source.name
                 reviews.append(review)
     require(any(review.ok for review in reviews), "No judge gave a vote on these pairs.")
-    each = dict(Costs.from_reviews(reviews).each)
+    each = {seat: _mean_cost(given) for seat, given in by_seat(reviews).items()}
     for source in sources:
-        if cost := _cost_of_roles(source):
+        if (cost := _cost_of_roles(source)).calls > 0:
             name = f"{source.name}/roles" if len(sources) > 1 else "roles"
             each[Seat(name, 0)], origins[name] = cost, source.name
     keys = np.array([keys_of(pair)[0] for pair in pairs])
@@ -77,16 +77,19 @@ def identities(sources: Sequence[Result], seats: Sequence[Seat]) -> Identity:
     }
 
 
-def _cost_of_roles(source: Result) -> Cost | None:
+def _mean_cost(reviews: Sequence[Review]) -> Cost:
+    """Of one seat, on the pairs that it was asked about."""
+    usage = Usage.total(review.usage for review in reviews)
+    asked = {review.pair_id for review in reviews if review.usage.calls}
+    return Cost.per_thousand(usage.cost_usd, usage.calls, len(asked))
+
+
+def _cost_of_roles(source: Result) -> Cost:
     """What a run paid for beyond its reviews."""
     reviews = Usage.total(review.usage for review in source.votes)
-    calls = (source.metrics.get("calls") or 0) - reviews.calls
-    if calls <= 0:
-        return None
-    scale = PAIRS / len(source.items)
-    if (cost := source.metrics.get("cost_usd")) is None or reviews.cost_usd is None:
-        return Cost(None, calls * scale)
-    return Cost(max(0.0, cost - reviews.cost_usd) * scale, calls * scale)
+    calls, usd = (source.metrics.get("calls") or 0) - reviews.calls, source.metrics.get("cost_usd")
+    usd = None if usd is None or reviews.cost_usd is None else max(0.0, usd - reviews.cost_usd)
+    return Cost.per_thousand(usd, calls, len(source.items))
 
 
 def _shared_pairs(sources: Sequence[Result]) -> list[AnyItem]:

@@ -12,14 +12,14 @@ import numpy as np
 from widedeep.document import Block, Printable, Table
 from widedeep.errors import checked, require
 from widedeep.formats import count, dollars, interval, listed, number, percent
-from widedeep.panels.candidates import TOLERANCE, Search
+from widedeep.kinds.graded import flat
 from widedeep.panels.costs import Cost
-from widedeep.panels.fitted_panel import FittedPanel, WeightedSum, member_name
+from widedeep.panels.fitted_panel import FittedPanel, member_name
 from widedeep.panels.fitting import FAMILIES
 from widedeep.panels.held_out import Contrast, HeldOut, Kind, Option, Trial, measure
 from widedeep.panels.joining import identities, join, load_sources
 from widedeep.panels.saved_panel import SavedPanel, write_panel
-from widedeep.panels.selection import COLD_START, Selection, select_panel
+from widedeep.panels.selection import COLD_START, TOLERANCE, Search, Selection, select_panel
 from widedeep.panels.vote_matrix import FOLDS, LENGTH, Votes, hold_out
 from widedeep.records import Seat
 from widedeep.runs.identity import Identity
@@ -29,7 +29,6 @@ from widedeep.stats.intervals import Estimate
 log = logging.getLogger(__name__)
 
 FEWEST_LABELS = 10
-_SHOWN = {"kappa": "kappa", "rmse": "RMSE"}
 
 
 @checked
@@ -102,7 +101,7 @@ class Recommendation(Printable):
 
     @property
     def _measure(self) -> str:
-        return "rmse" if self.panel.norms else "kappa"
+        return "RMSE" if self.panel.norms else "kappa"
 
     @property
     def _items(self) -> str:
@@ -135,7 +134,7 @@ class Recommendation(Printable):
     def to_dict(self) -> dict[str, Any]:
         selection, held_out = self.selection, self.held_out
         panel, single = held_out.option("panel"), held_out.option("best_single")
-        name = self._measure
+        name = self._measure.lower()
         return {
             "panel": _names(panel.members),
             "length": LENGTH in self.panel.members,
@@ -165,8 +164,7 @@ class Recommendation(Printable):
     def _choice(self) -> Iterator[str]:
         """Whom to keep and how to combine them."""
         panel, judges = self.panel, self._judge_count
-        names, model = _names(panel.members), panel.model
-        weights = model.weights if isinstance(model, WeightedSum) and not model.products else ()
+        names, weights = _names(panel.members), panel.weights
         if len(names) == 1:
             yield (
                 f"Keep 1 of the {judges} judges: {names[0]}." if judges > 1 else f"Keep {names[0]}."
@@ -213,13 +211,13 @@ class Recommendation(Printable):
             titles["best_single"] = f"{single} as it is"
             del titles["majority"]
         per_1000 = [f"{unit} per 1,000 {self._items}" for unit in ("calls", "cost")]
-        header = ["", f"held-out {_SHOWN[self._measure]} [95%]", "judged", *per_1000]
+        header = ["", f"held-out {self._measure} [95%]", "judged", *per_1000]
         rows = [[titles[o.kind], *_cells(o)] for o in self.held_out.options if o.kind in titles]
         return Table(header, rows)
 
     def _findings(self) -> Iterator[str]:
         """Whether the panel beats the alternatives, and how that was measured."""
-        test, name, items = self.held_out, _SHOWN[self._measure], self._items
+        test, name, items = self.held_out, self._measure, self._items
         panel, single = test.option("panel"), test.option("best_single")
         rival = "the best single judge"
         if panel.members == single.members:
@@ -270,12 +268,8 @@ def _main_figure(option: Option) -> Estimate:
 
 
 def _figures(option: Option, prefix: str = "") -> dict[str, float | None]:
-    rmse = _flat(option.rmse, f"{prefix}rmse") if option.rmse else {}
-    return rmse | _flat(option.kappa, f"{prefix}kappa")
-
-
-def _flat(figure: Estimate, name: str) -> dict[str, float | None]:
-    return {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
+    rmse = {f"{prefix}rmse": option.rmse} if option.rmse else {}
+    return flat(rmse | {f"{prefix}kappa": option.kappa})
 
 
 def _contrast_row(contrast: Contrast, name: str) -> dict[str, Any]:

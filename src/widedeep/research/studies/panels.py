@@ -9,14 +9,13 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from widedeep.errors import require
-from widedeep.panels.candidates import TOLERANCE, Search, families_for, sizes_up_to
 from widedeep.panels.costs import Costs
 from widedeep.panels.fitted_panel import FittedPanel, JointTable, Model, predict
-from widedeep.panels.fitting import FAMILIES
+from widedeep.panels.fitting import FAMILIES, families_for
 from widedeep.panels.held_out import Trial, alone, best_single, net_votes
 from widedeep.panels.joining import join, load_sources
 from widedeep.panels.recommendation import FEWEST_LABELS
-from widedeep.panels.selection import select_panel
+from widedeep.panels.selection import TOLERANCE, Search, select_panel, sizes_up_to
 from widedeep.panels.vote_matrix import (
     FOLDS,
     Votes,
@@ -130,7 +129,7 @@ def _quality(trial: Trial) -> Figures:
     name, measure = _measure(panel)
     return {
         "judges_kept": len(panel.judges),
-        name: measure(panel.predict(test) if panel.norms else panel.verdicts(test), test.labels),
+        name: measure(panel.verdicts(test), test.labels),
         **_baselines(trial),
         "table_chosen": isinstance(panel.model, JointTable),
     }
