@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         writer=arguments.writer and model_beside(source, arguments.writer, overrides),
         budget_usd=overrides.get("budget_usd") if budget_usd is None else budget_usd,
         aggregation=aggregation,
-        cache_dir=overrides.get("cache_dir"),
+        cache_dir=overrides.get("cache_dir", ...),
         replay=overrides.get("replay", False),
         test_every_step=arguments.test_every_step,
         seed=arguments.seed,

@@ -1,13 +1,15 @@
 """Which steps the labels support. Every verdict that counts comes from a fit on other questions."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from widedeep.judges.base import Judge
 from widedeep.kinds import Kind
+from widedeep.panels.saved_panel import keys_of
 from widedeep.panels.vote_matrix import Votes, folds
 from widedeep.records import ROUNDING_ERROR, SIGN, AnyItem, Review, Usage, Verdict, outcome_of
 from widedeep.stats.differences import Rivals
@@ -20,7 +22,7 @@ from widedeep.tuning.calibration import (
     signals_of,
     votes_of,
 )
-from widedeep.tuning.tuned import Tuned
+from widedeep.tuning.tuned import Tuned, basis_of
 
 THRESHOLD = "threshold"
 FREE_STEPS = (THRESHOLD, "overlap", "length", "sources")
@@ -49,6 +51,11 @@ class Version:
     usage: Usage = field(default_factory=Usage)
     paid_items: int = 0
     """How many items `usage` covers."""
+
+    def after(self, step: str, seen: Sequence[AnyItem], **changes: Any) -> "Version":
+        """The next wording, which a step made from the labels of these items."""
+        questions = self.seen | {item.cluster for item in seen}
+        return Version(replace(self.judge, **changes), (*self.steps, step), questions)
 
     def hear(self, item: AnyItem, reviews: Sequence[Review], verdict: Verdict) -> None:
         self.opinions[item.id] = Opinion(verdict, reviews, signals_of(item, reviews))
@@ -85,6 +92,18 @@ class Candidate(NamedTuple):
             calibration.corrected(opinion.verdict, item, opinion.reviews)
             for item, opinion in zip(items, opinions, strict=True)
         ]
+
+    def judge(self, fitted_on: Sequence[AnyItem]) -> Judge:
+        taught = self.version.judge
+        if not self.steps:  # A judge by itself would forget an aggregation that is not its own.
+            return taught if taught.untuned_aggregation else taught.judge
+        return replace(
+            taught,
+            calibration=self.calibration(fitted_on),
+            calibrated_for=basis_of(taught),
+            kept=self.steps,
+            fitted_on=frozenset(keys_of(item)[0] for item in fitted_on),
+        )
 
 
 class Attempt(NamedTuple):

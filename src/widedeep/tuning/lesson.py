@@ -58,20 +58,9 @@ class Example:
         return [self.question, *self.responses, *material]
 
 
-@dataclass(frozen=True)
-class Lesson:
-    guidelines: tuple[str, ...] = ()
-    examples: tuple[Example, ...] = ()
-
-    def for_item(self, item: AnyItem) -> Self:
-        keys = set(_keys(item))
-        shown = (example for example in self.examples if keys.isdisjoint(example.hidden_from))
-        return replace(self, examples=tuple(shown))
-
-    def text(self, language: Language) -> str:
-        if not (self.guidelines or self.examples):
-            return ""
-        return rendered("lesson", language, self.examples, guidelines=self.guidelines)
+def shown_for(item: AnyItem, examples: Sequence[Example]) -> list[Example]:
+    keys = set(_keys(item))
+    return [example for example in examples if keys.isdisjoint(example.hidden_from)]
 
 
 class Prefaced:

@@ -1,7 +1,7 @@
 """What tuning gained, measured on labels that chose nothing."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +9,13 @@ from widedeep.document import Block, Bullets, Code, Printable, Table
 from widedeep.errors import checked
 from widedeep.formats import count, counted, dollars, interval, listed, number
 from widedeep.judges.base import Judge
+from widedeep.panels.held_out import ANY_SIZE, CROSS_VALIDATED_SPREAD
+from widedeep.records import AnyItem, Verdict
+from widedeep.stats.differences import widened
 from widedeep.stats.intervals import Estimate
+from widedeep.tuning.choosing import Attempt, Climb, Version
 from widedeep.tuning.saved_judge import save_judge
+from widedeep.tuning.splitting import Split
 
 
 class Expense(NamedTuple):
@@ -52,11 +57,11 @@ class Tuning(Printable):
     cost_before: Expense
     cost_after: Expense
     spent_usd: float | None
-    examples: Sequence[str] = ()
+    examples: Sequence[str]
     """Their ids."""
-    guidelines: Sequence[str] = ()
-    roles: Sequence[str] = ()
-    rubric: str | None = None
+    guidelines: Sequence[str]
+    roles: Sequence[str]
+    rubric: str | None
 
     @checked
     def save(self, path: str | Path) -> Path:
@@ -135,3 +140,65 @@ class Tuning(Printable):
         header = ["step", "gain, cross-validated", "gain, held out [95%]", "outcome"]
         note = "Each gain is over the kept steps before it. Squared error decides which stay."
         return Table(header, rows, note=note)
+
+
+def tested(climb: Climb, split: Split, skipped: Mapping[str, str], usd: float | None) -> Tuning:
+    """`skipped` says why each further step could not be tried, and `usd` is what was spent."""
+    chosen, measure, untuned = climb.chosen, climb.measure, climb.versions[0]
+    items, after = _unbiased_verdicts(climb, split)
+    before, taught = untuned.verdicts(items), chosen.version.judge
+    rivals = measure.rivals(items, before, after)
+    gain = widened(measure.gain(rivals), 1.0 if split.testing else CROSS_VALIDATED_SPREAD, ANY_SIZE)
+    tried = [_step(attempt, climb, split) for attempt in climb.attempts]
+    return Tuning(
+        chosen.judge(split.choosing),
+        list(chosen.steps),
+        measure.name,
+        before=measure.score(rivals, 0),
+        after=measure.score(rivals, 1),
+        gain=gain if chosen.steps else Estimate(0.0, 0.0, 0.0),
+        steps=[*tried, *(Step(name, reason) for name, reason in skipped.items())],
+        labels=len(split.choosing),
+        tested=len(items),
+        is_held_out=bool(split.testing),
+        newly_failed=sum(a.decided > b.decided for a, b in zip(before, after, strict=True)),
+        cost_before=_expense(untuned),
+        cost_after=_expense(chosen.version),
+        spent_usd=usd,
+        examples=[example.id for example in taught.examples],
+        guidelines=taught.guidelines,
+        roles=taught.roles if "roles" in chosen.steps else (),
+        rubric=taught.rubric["criterion"] if "rubric" in chosen.steps else None,
+    )
+
+
+def _unbiased_verdicts(climb: Climb, split: Split) -> tuple[list[AnyItem], list[Verdict]]:
+    """Of the tuned judge, each on an item whose label had no part in making it."""
+    if split.testing or not climb.chosen.steps:
+        items = split.testing or split.choosing
+        return items, climb.chosen.verdicts(split.choosing, items)
+    seen = {question for version in climb.versions for question in version.seen}
+    items, verdicts = [], []
+    for others, left_out in split.folds():
+        unseen = [item for item in left_out if item.cluster not in seen]
+        items += unseen
+        verdicts += replace(climb, items=others).chosen.verdicts(others, unseen)
+    return items, verdicts
+
+
+def _step(attempt: Attempt, climb: Climb, split: Split) -> Step:
+    measure, (choosing, testing), both = climb.measure, split, (attempt.before, attempt.after)
+    outcome = "kept" if attempt.step in climb.chosen.steps else "no help"
+    step = Step(attempt.step, outcome, measure.gain(climb.validated(*both)).value)
+    if not (testing and all(testing[0].id in one.version.opinions for one in both)):
+        return step
+    verdicts = (one.verdicts(choosing, testing) for one in both)
+    return replace(step, held_out=measure.gain(measure.rivals(testing, *verdicts)))
+
+
+def _expense(version: Version) -> Expense:
+    usage, share = version.usage, 1000 / max(1, version.paid_items)
+    read, written = usage.prompt_tokens, usage.completion_tokens
+    tokens = None if read is None or written is None else (read + written) * share
+    usd = None if usage.cost_usd is None else usage.cost_usd * share
+    return Expense(usage.calls * share, tokens, usd)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -21,7 +21,7 @@ _FIRST_RUBRIC = "Is the answer correct, and does it do what was asked?"
 
 log = logging.getLogger(__name__)
 
-Hear = Callable[[Version, Sequence[AnyItem]], Awaitable[None]]
+Hear = Callable[[Version, Sequence[AnyItem]], Coroutine[Any, Any, None]]
 
 
 def require_gepa() -> None:
@@ -32,7 +32,7 @@ async def rewritten(teacher: Teacher, version: Version, session: Session, hear: 
     import gepa
 
     first = _rubric_of(teacher)
-    adapter = _Adapter(teacher, version, session, hear)
+    adapter = _Adapter(teacher, version, session, hear, asyncio.get_running_loop())
     result = await asyncio.to_thread(
         gepa.optimize,
         {"rubric": first},
@@ -60,28 +60,31 @@ def _rubric_of(teacher: Teacher) -> str:
     return texts.pop()
 
 
+@dataclass
 class _Adapter:
     """gepa works in a thread, and its calls go through our client, cache and budget."""
 
+    teacher: Teacher
+    version: Version
+    session: Session
+    hear: Hear
+    loop: asyncio.AbstractEventLoop
+    error: WideDeepError | None = None
+    """gepa swallows some errors, and a spent budget must not be among them."""
+
     propose_new_texts = None  # Without this, gepa only logs errors and returns the first rubric.
 
-    def __init__(self, teacher: Teacher, version: Version, session: Session, hear: Hear) -> None:
-        self._teacher, self._version, self._session, self._hear = teacher, version, session, hear
-        self._loop = asyncio.get_running_loop()
-        self.error: WideDeepError | None = None
-        """gepa swallows some errors, and a spent budget must not be among them."""
-
     def version_with(self, rubric: str) -> Version:
-        judge = replace(cast(Any, self._version.judge.judge), rubric={"criterion": rubric})
-        return self._teacher.next_version(self._version, "rubric", self._teacher.items, judge=judge)
+        judge = replace(cast(Any, self.version.judge.judge), rubric={"criterion": rubric})
+        return self.version.after("rubric", self.teacher.items, judge=judge)
 
     def evaluate(
         self, batch: list[AnyItem], candidate: Mapping[str, str], capture_traces: bool = False
     ) -> Any:
         from gepa import EvaluationBatch
 
-        version, kind = self.version_with(candidate["rubric"]), self._teacher.kind
-        self._wait_for(self._hear(version, batch))
+        version, kind = self.version_with(candidate["rubric"]), self.teacher.kind
+        self._wait_for(self.hear(version, batch))
         decisions = list(map(kind.decision, version.verdicts(batch)))
         scores = [
             float(decision is not None and not differ(decision, item.label))
@@ -105,16 +108,15 @@ class _Adapter:
 
     def reflect(self, prompt: Any) -> str:
         """After a failure the rubric stays as it is."""
-        answer = self._wait_for(self._session.ask(self._teacher.writer, prompt))
-        return str(answer.value or _rubric_of(self._teacher))
+        answer = self._wait_for(self.session.ask(self.teacher.writer, prompt))
+        return str(answer.value or _rubric_of(self.teacher))
 
     def log(self, message: str) -> None:
         log.debug("%s", message)
 
-    def _wait_for(self, work: Awaitable[Any]) -> Any:
+    def _wait_for(self, work: Coroutine[Any, Any, Any]) -> Any:
         try:
-            coroutine = cast(Coroutine[Any, Any, Any], work)
-            return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+            return asyncio.run_coroutine_threadsafe(work, self.loop).result()
         except WideDeepError as error:
             self.error = error
             raise

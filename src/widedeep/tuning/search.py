@@ -1,35 +1,38 @@
 """`tune`: try the cheap steps first, keep only what helps, and measure that on other labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import fields
+from math import isfinite
+from os import PathLike
 from pathlib import Path
+from types import EllipsisType
 
-from widedeep.aggregation import Aggregator
+from widedeep.aggregation import Aggregator, Fitted
 from widedeep.concurrency import run_to_end
-from widedeep.data.loading import Items
-from widedeep.errors import checked, require, suggest
-from widedeep.evaluation import Calling
+from widedeep.config.probing import is_run_of, judge_of
+from widedeep.data.loading import Items, load
+from widedeep.errors import InputError, checked, require, suggest
+from widedeep.evaluation import Calling, aggregator_for, identified, items_for, require_runnable
+from widedeep.jobs.job import RUN
 from widedeep.judge_spec import spec_of
 from widedeep.judges.base import Judge
+from widedeep.judges.best_of import BestOf
+from widedeep.kinds import BEST_OF, kind_for
 from widedeep.models.backend import Backend
 from widedeep.models.client import DEFAULT_CACHE_DIR
-from widedeep.panels.held_out import CROSS_VALIDATED_SPREAD
-from widedeep.panels.saved_panel import keys_of
-from widedeep.records import AnyItem, Verdict
+from widedeep.records import AnyItem, Usage, by_pair
+from widedeep.runs.folder import METRICS
 from widedeep.runs.result import Result
-from widedeep.stats.differences import widened
-from widedeep.stats.intervals import Estimate
-from widedeep.tuning.choosing import FREE_STEPS, Attempt, Candidate, Climb, Measure, Version
-from widedeep.tuning.outcome import Expense, Step, Tuning
+from widedeep.runs.sources import open_run
+from widedeep.tuning.choosing import FREE_STEPS, Climb, Measure, Version
+from widedeep.tuning.outcome import Tuning, tested
 from widedeep.tuning.rewriting import require_gepa
-from widedeep.tuning.splitting import Split, split
-from widedeep.tuning.start import Start, start_of
-from widedeep.tuning.teaching import Teacher
-from widedeep.tuning.tuned import basis_of
-from widedeep.tuning.workshop import PAID_STEPS, Workshop
+from widedeep.tuning.splitting import split
+from widedeep.tuning.teaching import PAID_STEPS, Teacher
+from widedeep.tuning.tuned import Tuned
+from widedeep.tuning.workshop import Workshop
 
 USUAL_STEPS = ("free", "examples", "guidelines", "roles")
-_ANY_SIZE = (-float("inf"), float("inf"))
 
 
 @checked
@@ -42,7 +45,7 @@ def tune(
     writer: Backend | None = None,
     budget_usd: float | None = None,
     aggregation: Aggregator | str | None = None,
-    cache_dir: str | Path | None = None,
+    cache_dir: str | Path | EllipsisType | None = ...,
     replay: bool = False,
     test_every_step: bool = False,
     seed: int = 0,
@@ -51,7 +54,8 @@ def tune(
 
     Args:
         data: A run with labels, or whatever `load` takes. A column `note` holds people's reasons.
-        judge, aggregation, budget_usd, cache_dir: As for `evaluate`. They default to the run's.
+        judge, aggregation, budget_usd: As for `evaluate`. They default to the run's.
+        cache_dir: Where replies are kept, by default with the run's. With None, none is kept.
         labels: How many choose the steps. The others test them.
         steps: Any of "free", "examples", "guidelines", "roles" and "rubric", which needs gepa.
         writer: The model that writes guidelines, roles and rubrics. Defaults to the judge's.
@@ -72,121 +76,78 @@ def tune(
     require(seed >= 0, f"seed must be 0 or more, not {seed}.")
     if "rubric" in steps:
         require_gepa()
-    start = start_of(data, judge, aggregation)
-    halves = split(start.items, labels, seed)
-    measure = Measure(start.kind, seed, start.label_weights)
-    budget_usd = start.settings.get("budget_usd") if budget_usd is None else budget_usd
-    cache_dir = cache_dir or start.settings.get("cache_dir", DEFAULT_CACHE_DIR)
-    calling = Calling(cache_dir, budget_usd, replay)
+    run = _run_in(data)
+    if judge is None:
+        if run is None:
+            raise InputError("Give the judge to tune, or in place of the data a run's folder.")
+        judge, of_run = judge_of(run, {})
+        aggregation = aggregation or of_run
+    spec, items = spec_of(judge), items_for(judge, identified(run.items if run else load(data)))
+    untuned = _untuned(judge, aggregator_for(aggregation, judge), items, run)
+    measure = Measure(kind_for(items[0], spec.scale), seed, _label_weights(run) if run else {})
+    halves = split(items, labels, seed)
+    free_steps = [step for step in FREE_STEPS if step in steps or "free" in steps]
 
-    async def run() -> Tuning:
+    settings = run.config if run else {}
+    budget_usd = settings.get("budget_usd") if budget_usd is None else budget_usd
+    folder = settings.get("cache_dir", DEFAULT_CACHE_DIR) if cache_dir is ... else cache_dir
+    calling = Calling(folder, budget_usd, replay)
+
+    async def search() -> Tuning:
         async with calling.client(calling.budget()) as client:
             workshop = Workshop(client, budget_usd, halves)
-            climb = await _climb(workshop, start, steps, writer, measure)
+            await workshop.start(untuned)
+            climb = Climb([untuned], halves.choosing, free_steps, measure)
+            if spec.models:
+                model = writer or spec.models[0]
+                teacher = Teacher(halves.teaching, items, measure.kind, untuned, model)
+                climb = await workshop.with_paid_steps(climb, teacher, steps)
             for version in climb.versions if test_every_step else [climb.chosen.version]:
                 await workshop.hear(version, halves.testing)
-        return _Test(climb, halves).outcome(start, workshop)
+        return tested(climb, halves, workshop.skipped, workshop.spent_usd)
 
-    return run_to_end(run())
+    return run_to_end(search())
 
 
-async def _climb(
-    workshop: Workshop, start: Start, steps: Sequence[str], writer: Backend | None, measure: Measure
-) -> Climb:
-    await workshop.start(start.untuned)
-    choosing = workshop.split.choosing
-    decided = sum(verdict.decided for verdict in start.untuned.verdicts(choosing))
+def _run_in(data: object) -> Result | None:
+    """A labelling job that was made from a run holds a copy of it."""
+    if not isinstance(data, str | PathLike):
+        return data if isinstance(data, Result) else None
+    is_run = Path(data, METRICS).is_file() or Path(data, RUN, METRICS).is_file()
+    return open_run(data) if is_run else None
+
+
+def _untuned(
+    judge: Judge, aggregator: Aggregator, items: Sequence[AnyItem], run: Result | None
+) -> Version:
+    """With whatever the run has already paid for."""
     require(
-        2 * decided >= len(choosing),
-        f"The judge gave a verdict on only {decided} of {len(choosing)} labelled items. Mend its "
-        "failures first: a run of it says how.",
+        not any(isinstance(part, Fitted) for part in (judge, aggregator)),
+        "This judge is tuned or calibrated already. Tune the original, with all the labels.",
     )
-    free_steps = [step for step in FREE_STEPS if step in steps or "free" in steps]
-    if not (models := spec_of(start.judge).models):
-        return Climb([start.untuned], choosing, free_steps, measure)
-    teaching = workshop.split.teaching
-    teacher = Teacher(teaching, start.items, start.kind, start.untuned, writer or models[0])
-    has = {
-        "roles": teacher.settings.get("roles", "none") != "none",
-        "rubric": "rubric" in teacher.settings,
-    }
-    paid = [step for step in PAID_STEPS if step in steps and has.get(step, True)]
-    return await workshop.climb(teacher, free_steps, paid, measure)
+    require(
+        kind_for(items[0]) is not BEST_OF and not isinstance(judge, BestOf),
+        "Tuning takes pairs, pass or fail, and ratings, and not the best of several.",
+    )
+    require_runnable(judge, aggregator, items)
+    is_usual = aggregator == aggregator_for(None, judge)
+    untuned = Version(Tuned(judge, untuned_aggregation=None if is_usual else aggregator))
+    if run and is_run_of(run, judge, aggregator):  # Reviews of other prompts would mislead the fit.
+        reviews = by_pair(run.votes)
+        for item, verdict in zip(run.items, run.verdicts, strict=True):
+            if item.label is not None:
+                untuned.hear(item, reviews[item.id], verdict)
+        untuned.usage = Usage(**{field.name: run.metrics[field.name] for field in fields(Usage)})
+        untuned.paid_items = len(run.items)
+    return untuned
 
 
-@dataclass(frozen=True)
-class _Test:
-    climb: Climb
-    split: Split
-
-    def outcome(self, start: Start, workshop: Workshop) -> Tuning:
-        chosen, measure = self.climb.chosen, self.climb.measure
-        items, verdicts = self._verdicts()
-        untuned = start.untuned.verdicts(items)
-        rivals = measure.rivals(items, untuned, verdicts)
-        spread = 1.0 if self.split.testing else CROSS_VALIDATED_SPREAD
-        gain = widened(measure.gain(rivals), spread, _ANY_SIZE)
-        taught = chosen.version.judge
-        skipped = [Step(name, reason) for name, reason in workshop.skipped.items()]
-        return Tuning(
-            self._tuned() if chosen.steps else start.unchanged,
-            list(chosen.steps),
-            measure.name,
-            before=measure.score(rivals, 0),
-            after=measure.score(rivals, 1),
-            gain=gain if chosen.steps else Estimate(0.0, 0.0, 0.0),
-            steps=[*map(self._step, self.climb.attempts), *skipped],
-            labels=len(self.split.choosing),
-            tested=len(items),
-            is_held_out=bool(self.split.testing),
-            newly_failed=sum(a.decided > b.decided for a, b in zip(untuned, verdicts, strict=True)),
-            cost_before=_expense(start.untuned),
-            cost_after=_expense(chosen.version),
-            spent_usd=workshop.spent_usd,
-            examples=[example.id for example in taught.examples],
-            guidelines=taught.guidelines,
-            roles=taught.roles if "roles" in chosen.steps else (),
-            rubric=taught.rubric["criterion"] if "rubric" in chosen.steps else None,
-        )
-
-    def _tuned(self) -> Judge:
-        chosen, choosing = self.climb.chosen, self.split.choosing
-        return replace(
-            chosen.version.judge,
-            calibration=chosen.calibration(choosing),
-            calibrated_for=basis_of(chosen.version.judge),
-            kept=chosen.steps,
-            fitted_on=frozenset(keys_of(item)[0] for item in choosing),
-        )
-
-    def _verdicts(self) -> tuple[list[AnyItem], list[Verdict]]:
-        """Of the tuned judge, each on an item whose label had no part in making it."""
-        climb, (choosing, testing) = self.climb, self.split
-        if testing or not climb.chosen.steps:
-            items = testing or choosing
-            return items, climb.chosen.verdicts(choosing, items)
-        seen = {question for version in climb.versions for question in version.seen}
-        items, verdicts = [], []
-        for others, left_out in self.split.folds():
-            unseen = [item for item in left_out if item.cluster not in seen]
-            items += unseen
-            verdicts += replace(climb, items=others).chosen.verdicts(others, unseen)
-        return items, verdicts
-
-    def _step(self, attempt: Attempt) -> Step:
-        measure, (choosing, testing) = self.climb.measure, self.split
-        rivals: Sequence[Candidate] = (attempt.before, attempt.after)
-        outcome = "kept" if attempt.step in self.climb.chosen.steps else "no help"
-        step = Step(attempt.step, outcome, measure.gain(self.climb.validated(*rivals)).value)
-        if not (testing and all(testing[0].id in rival.version.opinions for rival in rivals)):
-            return step
-        verdicts = (rival.verdicts(choosing, testing) for rival in rivals)
-        return replace(step, held_out=measure.gain(measure.rivals(testing, *verdicts)))
-
-
-def _expense(version: Version) -> Expense:
-    usage, share = version.usage, 1000 / max(1, version.paid_items)
-    read, written = usage.prompt_tokens, usage.completion_tokens
-    tokens = None if read is None or written is None else (read + written) * share
-    usd = None if usage.cost_usd is None else usage.cost_usd * share
-    return Expense(usage.calls * share, tokens, usd)
+def _label_weights(run: Result) -> dict[str, float]:
+    weights = run.kind.label_weights(run.items, [run.verdicts])
+    labelled = {i.id: w for i, w in zip(run.items, weights, strict=True) if i.label is not None}
+    require(
+        not labelled or any(map(isfinite, labelled.values())),
+        f"The labels of {run.name} are on only some of the judge's verdicts, so they can't show "
+        "what it misses. Label a random sample too: `widedeep label` draws one.",
+    )
+    return labelled

@@ -23,6 +23,7 @@ from widedeep.tuning.choosing import THRESHOLD, Candidate, Version
 from widedeep.tuning.lesson import Example, rendered
 from widedeep.tuning.splitting import FEWEST_QUESTIONS
 
+PAID_STEPS = ("examples", "guidelines", "roles", "rubric")
 MOST_EXAMPLES, MOST_ERRORS, MOST_GUIDELINES = 6, 8, 4
 _EXAMPLES_CHARACTERS, _ERRORS_CHARACTERS = 4000, 8000
 _USUAL_ROLES = 3
@@ -42,28 +43,27 @@ class Teacher:
     untuned: Version
     writer: Backend
 
+    def can_try(self, step: str) -> bool:
+        if step == "roles":
+            return bool(self.settings.get("roles", "none") != "none")
+        return step != "rubric" or "rubric" in self.settings
+
     async def examples(self, version: Version, session: Session) -> Version:
         """They are not picked for being errors, so the other labels remain a fair sample."""
         shown = self._shown(self.items, MOST_EXAMPLES, _EXAMPLES_CHARACTERS)
         ids = {example.id for example in shown}
         seen = [item for item in self.items if item.id in ids]
-        return self.next_version(version, "examples", seen, examples=shown)
+        return version.after("examples", seen, examples=shown)
 
     async def guidelines(self, version: Version, session: Session) -> Version:
         lines = await self._distilled("guidelines", MOST_GUIDELINES, _guidelines_in, session)
-        return self.next_version(version, "guidelines", self.items, guidelines=tuple(lines))
+        return version.after("guidelines", self.items, guidelines=tuple(lines))
 
     async def roles(self, version: Version, session: Session) -> Version:
         width = self.settings.get("width") or _USUAL_ROLES
-        roles = await self._distilled("roles", width, _roles_in, session)
+        roles = await self._distilled("roles", width, read_roles, session)
         judge = replace(cast(Any, version.judge.judge), roles=tuple(roles))
-        return self.next_version(version, "roles", self.items, judge=judge)
-
-    def next_version(
-        self, version: Version, step: str, seen: Sequence[AnyItem], **changes: Any
-    ) -> Version:
-        questions = version.seen | {item.cluster for item in seen}
-        return Version(replace(version.judge, **changes), (*version.steps, step), questions)
+        return version.after("roles", self.items, judge=judge)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -83,7 +83,7 @@ class Teacher:
         ]
 
     async def _distilled(
-        self, wanted: str, most: int, read_lines: Callable[[str], list[str]], session: Session
+        self, wanted: str, most: int, read_lines: Callable[[str], Sequence[Any]], session: Session
     ) -> list[str]:
         if not self._errors:
             raise NothingToTry("no error to learn from")
@@ -91,7 +91,7 @@ class Teacher:
         def read(reply: Reply) -> list[str]:
             if not (lines := read_lines(whole_lines(reply))):
                 raise Unreadable
-            return lines
+            return list(map(str, lines))
 
         def rehearse(guess: Guess) -> list[str]:
             return [f"{number}: {guess.text[: len(guess.text) // most]}" for number in range(most)]
@@ -134,7 +134,3 @@ def _guidelines_in(reply: str) -> list[str]:
     """A model may leave out the numbers."""
     text = spoken(reply)
     return list_items(text) or [line.strip() for line in text.splitlines() if line.strip()]
-
-
-def _roles_in(reply: str) -> list[str]:
-    return list(map(str, read_roles(reply)))

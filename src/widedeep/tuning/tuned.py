@@ -17,7 +17,7 @@ from widedeep.models.messages import digest
 from widedeep.panels.saved_panel import is_among
 from widedeep.records import AnyItem, Review, Seat, Verdict
 from widedeep.tuning.calibration import Calibration
-from widedeep.tuning.lesson import Example, Lesson, Prefaced
+from widedeep.tuning.lesson import Example, Prefaced, rendered, shown_for
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,9 @@ class Tuned:
         )
 
     async def review(self, item: Any, session: Session) -> list[Review]:
-        preface = self.lesson.for_item(item).text(language_of(item))
+        preface = self._lesson(language_of(item), shown_for(item, self.examples))
         taught = cast(Session, Prefaced(session, preface)) if preface else session
         return await self.judge.review(item, taught)
-
-    @property
-    def lesson(self) -> Lesson:
-        return Lesson(self.guidelines, self.examples)
 
     @property
     def aggregation(self) -> Aggregator:
@@ -66,7 +62,7 @@ class Tuned:
         return is_among(item, self.fitted_on)
 
     def content_hash(self) -> str:
-        return digest("".join(map(self.lesson.text, get_args(Language))))
+        return digest("".join(self._lesson(one, self.examples) for one in get_args(Language)))
 
     def extras(
         self, items: Sequence[Any], reviews: Sequence[Review], verdicts: Sequence[Verdict]
@@ -74,6 +70,11 @@ class Tuned:
         if isinstance(self.judge, HasExtras):
             return self.judge.extras(items, reviews, verdicts)
         return Extras()
+
+    def _lesson(self, language: Language, examples: Sequence[Example]) -> str:
+        if not (self.guidelines or examples):
+            return ""
+        return rendered("lesson", language, examples, guidelines=self.guidelines)
 
     def __getattr__(self, name: str) -> Any:
         """Its models, its scale and all else that `JudgeSpec` tells are those of its judge."""

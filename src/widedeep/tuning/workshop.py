@@ -1,13 +1,13 @@
 """Making and trying the versions of a judge, through one client and within one budget."""
 
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 
 from widedeep.aggregation import Aggregator, waves_of
-from widedeep.errors import BudgetReached
+from widedeep.errors import BudgetReached, require
 from widedeep.evaluation import judge_all, require_runnable
 from widedeep.formats import counted, dollars
 from widedeep.judge_spec import spec_of
@@ -17,12 +17,10 @@ from widedeep.models.meter import Meter
 from widedeep.records import AnyItem, Usage
 from widedeep.runs.progress import Progress
 from widedeep.sweeps.rehearsal import Rehearsal, RehearsalPass
-from widedeep.tuning.choosing import Climb, Measure, Version
+from widedeep.tuning.choosing import Climb, Version
 from widedeep.tuning.rewriting import TRIES_FOR_EACH_ITEM, rewritten
 from widedeep.tuning.splitting import Split
-from widedeep.tuning.teaching import NothingToTry, Teacher
-
-PAID_STEPS = ("examples", "guidelines", "roles", "rubric")
+from widedeep.tuning.teaching import PAID_STEPS, NothingToTry, Teacher
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +39,7 @@ class Workshop:
         return Usage.total(Usage(cost_usd=meter.spent_usd) for meter in self._meters).cost_usd
 
     async def start(self, untuned: Version) -> None:
-        items = [*self.split.choosing, *self.split.testing]
+        choosing, items = self.split.choosing, [*self.split.choosing, *self.split.testing]
         needs = await self._needs(untuned, items)
         if needs.calls:
             log.info("The untuned judge needs %s.", _in_words(needs))
@@ -51,11 +49,15 @@ class Workshop:
                 f"{dollars(self.budget_usd)}. Nothing was sent."
             )
         await self.hear(untuned, items)
+        decided = sum(verdict.decided for verdict in untuned.verdicts(choosing))
+        require(
+            2 * decided >= len(choosing),
+            f"The judge gave a verdict on only {decided} of {len(choosing)} labelled items. Mend "
+            "its failures first: a run of it says how.",
+        )
 
-    async def climb(
-        self, teacher: Teacher, free_steps: Collection[str], paid: Sequence[str], measure: Measure
-    ) -> Climb:
-        climb = Climb([teacher.untuned], self.split.choosing, free_steps, measure)
+    async def with_paid_steps(self, climb: Climb, teacher: Teacher, wanted: Sequence[str]) -> Climb:
+        paid = [step for step in PAID_STEPS if step in wanted and teacher.can_try(step)]
         for step in await self._affordable(teacher, paid):
             self._meters.append(meter := Meter())
             session = Session(self.client, meter, waves_of(teacher.untuned.judge.aggregation))
@@ -69,7 +71,7 @@ class Workshop:
                 self.skipped[step] = str(reason)
                 continue
             await self.hear(version, version.unseen(climb.items))
-            climb = Climb([*climb.versions, version], climb.items, free_steps, measure)
+            climb = replace(climb, versions=[*climb.versions, version])
         return climb
 
     async def hear(self, version: Version, items: Sequence[AnyItem], shown: bool = True) -> None:
