@@ -248,6 +248,7 @@ def test_a_fully_labelled_source_is_rehearsed_unless_it_is_relabelled(cli):
     make_run("a" * 200)
     result = cli(*START, "--json").json()
     assert (result["stage"], result["held"], JOB.exists()) == ("rehearsal", 1, False)
+    assert "no --target" in cli(*START, "--serve").err
     assert cli(*START, "--relabel", "--json").json()["stage"] == "sampling"
 
 

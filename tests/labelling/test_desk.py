@@ -193,16 +193,17 @@ def test_a_sheet_without_a_name_that_is_changed_after_a_review_is_not_blind():
     assert (label(JOB).changed_after_judge, labels()) == (1, [0])
 
 
-def test_labels_that_were_given_before_the_judge_ran_can_be_reviewed():
+@pytest.mark.parametrize("last", [None, 1])
+def test_labels_that_were_given_before_the_judge_ran_can_be_reviewed(last):
     items = [
         Item(f"Q{at}", [text], label=given)
-        for at, (text, given) in enumerate([(RIGHT, 1), (WRONG, 0), (WRONG, None)])
+        for at, (text, given) in enumerate([(RIGHT, 1), (WRONG, 0), (WRONG, last)])
     ]
-    label(evaluate(items, Told()), out=JOB, format="none")
+    label(evaluate(items, Told()), out=JOB, format="none", review=True)
     li = Person(Desk(JOB), "Li")
     assert (li.step(review=True)["total"], li.card["blind"]) == (1, ["fail"])
     li.step("answer", "pass", review=True)
-    assert (label(JOB, format="none").changed_after_judge, labels()) == (1, [1, 0, None])
+    assert (label(JOB, format="none").changed_after_judge, labels()) == (1, [1, 0, last])
 
 
 @pytest.mark.parametrize("careful", [["Ada", "Bo"], ["Ada"]])

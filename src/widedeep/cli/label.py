@@ -59,10 +59,14 @@ def run(arguments: argparse.Namespace) -> int:
         source = Source(Path(source).name, file_source([source, *reading]).load())
     if serving:
         options["format"] = options["format"] or "none"
-    result = label(source, *(word for word in words if word not in reading), **options)
+    sheets = [word for word in words if word not in reading]
+    result = label(source, *sheets, review=serving, **options)
     if serving:
         if not isinstance(result, JobStatus):
-            raise InputError("Every item has a label. To label them afresh, add --relabel.")
+            raise InputError(
+                "Every item has a label. To label them afresh, add --relabel. "
+                "To review them, give a judge's run and no --target."
+            )
         from widedeep.labelling.page.server import serve
 
         def announce(address: str) -> None:

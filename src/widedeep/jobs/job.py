@@ -86,6 +86,10 @@ class Job:
         return {case.item.id: case for case in self.cases}
 
     @cached_property
+    def has_verdicts(self) -> bool:
+        return any(case.decision is not None for case in self.cases)
+
+    @cached_property
     def log(self) -> AnswerLog:
         earlier = (
             Entry(item, "answer" if label else "skip", labeller, label, sheet=sheet)
@@ -118,8 +122,9 @@ class Job:
             item_id = self.log.changed.pop()
             require(item_id in self.case_of, f"{self.log.path} names an unknown item, {item_id}.")
             self._answers.pop(item_id, None)
-            if votes := self._votes(item_id):
-                self._answers[item_id] = self._labelled(item_id, [*votes.values()])
+            votes = self.log.votes(item_id).items()
+            if counted := [vote for who, vote in votes if who not in self.uncounted]:
+                self._answers[item_id] = self._labelled(item_id, counted)
         return self._answers
 
     def routed(self) -> Triage:
@@ -188,10 +193,6 @@ class Job:
     @cached_property
     def _answers(self) -> dict[str, AnyItem]:
         return {}
-
-    def _votes(self, item_id: str) -> dict[str, Entry]:
-        votes = self.log.votes(item_id).items()
-        return {who: vote for who, vote in votes if who not in self.uncounted}
 
     def _items(self, to_label: set[str]) -> Iterator[Any]:
         for item_id, case in self.case_of.items():

@@ -38,6 +38,7 @@ def label(
     minutes: float | None = None,
     price: float | None = None,
     relabel: bool = False,
+    review: bool = False,
     out: str | Path | None = None,
     format: Literal["xlsx", "csv", "none"] | None = None,
     scale: GradeScale | None = None,
@@ -58,6 +59,7 @@ def label(
         seed: Of the sample and the audit.
         minutes, price: A person's time and dollars for one label.
         relabel: Ignore the source's labels.
+        review: Start a job even if every item of the run has a label, to review those on the page.
         out: A new job's folder. Defaults to one under labelling/.
         format: Of new sheets, or "none" to write none. Defaults to the latest one's, or "xlsx".
         scale, rubric: As for `Grade`. They default to the judge's, or else to pass or fail.
@@ -87,7 +89,8 @@ def label(
         read = starting.read(source, needs_judge=has_target)
         job = starting.draft(read, folder, scale, rubric, relabel)
         _change(job, goal, rates)
-        if all(has_label(case.item) for case in job.cases):
+        is_for_review = review and job.has_verdicts and not job.goal.target
+        if all(has_label(case.item) for case in job.cases) and not is_for_review:
             require(not sheets, "Every item has a label. To take in sheets, name the job's folder.")
             return rehearse(job, read.run)
         _start(job, read, is_new_form=bool(scale or rubric), has_sample=sample is not None)
@@ -119,7 +122,7 @@ def _given(**settings: float | None) -> dict[str, Any]:
 
 def _change(job: Job, goal: dict[str, Any], rates: dict[str, Any]) -> None:
     wanted: Goal = replace(job.goal, **goal)
-    if wanted.target and all(case.decision is None for case in job.cases):
+    if wanted.target and not job.has_verdicts:
         if is_job(job.folder):
             log.warning("%s has no verdicts, so the target is left aside.", job.source)
         wanted = replace(wanted, target=None)
@@ -154,7 +157,7 @@ def _start(job: Job, source: starting.Source, is_new_form: bool, has_sample: boo
 
 def _write_labels(job: Job, routed: Triage) -> None:
     rows = [_row(job, case, routed.routes[case.item.id]) for case in job.cases]
-    columns: Sequence[str] = [*dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)])]
+    columns = [*dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)])]
     write_table(job.folder / LABELS, columns, rows)
 
 

@@ -105,6 +105,7 @@ class Rehearsal(Printable):
 
     def blocks(self) -> Iterator[Block]:
         yield "Every item has a label. To have people label them afresh, add --relabel."
+        yield "To review where a run's judge differs from the labels, add --serve."
         if self.means and self.savings:
             yield from self._outcome(self.means, self.savings)
         else:

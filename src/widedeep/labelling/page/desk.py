@@ -138,7 +138,7 @@ class Desk:
             "done": done,
             "total": done + len(open_ids),
             "undo": None if last in log.seen[who] else self._key(last),
-            "can_review": any(case.decision is not None for case in self.job.cases),
+            "can_review": self.job.has_verdicts,
             **self._around(shown, [*(id for id in visited if id != current), current], who),
         }
 

@@ -1,16 +1,13 @@
 """The page's server. It answers only those who have the address that it printed."""
 
-import asyncio
 import base64
 import errno
 import ipaddress
 import json
 import logging
 import secrets
-import signal
 import socket
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
@@ -47,22 +44,11 @@ def serve(folder: Path, host: str, port: int | None, announce: Callable[[str], N
     shown = socket.gethostname() if bound.is_unspecified else f"[{host}]" if ":" in host else host
     app = _application(desk, admitted, lambda name: is_our_host(name, names, bound.is_loopback))
 
-    async def run() -> None:
-        runner, stop = web.AppRunner(app, access_log=None, shutdown_timeout=1), asyncio.Event()
-        await runner.setup()
-        with suppress(NotImplementedError):  # On Windows, Ctrl-C raises instead.
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        try:
-            await web.SockSite(runner, listener).start()
-            announce(f"http://{shown}:{port}/?token={token}")
-            log.info("Every answer is saved at once in %s. Stop with Ctrl-C.", folder)
-            await stop.wait()
-        finally:
-            await runner.cleanup()
+    def started(_: str) -> None:
+        announce(f"http://{shown}:{port}/?token={token}")
+        log.info("Every answer is saved at once in %s. Stop with Ctrl-C.", folder)
 
-    with suppress(KeyboardInterrupt):
-        asyncio.run(run())
+    web.run_app(app, sock=listener, print=started, access_log=None, shutdown_timeout=1)
 
 
 def is_our_host(name: str, names: Collection[str], only_loopback: bool) -> bool:

@@ -254,7 +254,8 @@ function verdictShown(card) {
 
 function endShown() {
   const [title, help] = reviewing ? [view.total ? words.reviewed : words.agreed, words.finishedHelp]
-    : view.done < view.total ? [words.waiting, words.waitingHelp] : [words.finished, words.finishedHelp];
+    : view.done < view.total ? [words.waiting, words.waitingHelp]
+    : [view.total ? words.finished : words.nothingOpen, words.finishedHelp];
   const next = moves().r && button(reviewing ? words.blind : words.review, "R", moves().r, "button.main");
   return h("div.end", {}, h("h1", {}, title), h("p", {}, help), next);
 }
