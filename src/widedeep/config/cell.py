@@ -68,7 +68,7 @@ class Settings:
 
     data: DataSource
     llm: Backend
-    roles: str | Sequence[str]
+    roles: Any
     aggregation: Aggregator
     judge: Judge
     tracker: Tracker | None

@@ -11,8 +11,9 @@ import math
 import os
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from io import FileIO
 from operator import attrgetter
@@ -52,7 +53,7 @@ _DEFAULTS = {"cache_write_tokens": 0, "rate": 1.0, "retry": 0}
 log = logging.getLogger(__name__)
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     key: str
     reply: Reply
     retry: int
@@ -62,7 +63,8 @@ class _Line(NamedTuple):
 class ReplyCache:
     """Only places are held. Of two lines for one key, a retry wins, or else the older."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, only: Collection[str] | None = None) -> None:
+        """With `only`, it starts from the segments of those names alone."""
         if folder.exists() and not folder.is_dir():
             raise InputError(f"cache_dir must be a folder, and {folder} is a file.")
         self.folder = folder
@@ -75,6 +77,7 @@ class ReplyCache:
         self._recent = RecentPlaces()
         self._earlier: dict[str, list[Location]] = {}
         stamps = {entry.name: _stamp(entry) for entry in self._segments()}
+        stamps = {name: stamp for name, stamp in stamps.items() if only is None or name in only}
         self._known = set(stamps)
         self._index = Index(folder, stamps)
         self._read_unindexed(sorted(self._known.difference(self._index.segments)))
@@ -88,7 +91,7 @@ class ReplyCache:
         before = self._line(key)
         if before and before.reply == reply and self._recent.find(key):
             return
-        data = _encode(_Line(key, reply, before.retry + 1 if before else 0))
+        data = encode(Line(key, reply, before.retry + 1 if before else 0))
         with self.writing():
             name, stream = self._writer = self._writer or self._new_segment()
             start, written = stream.tell(), 0
@@ -100,6 +103,9 @@ class ReplyCache:
                 stream.close()
                 raise
         self._recent.add(key, Location(name, start, len(data)))
+
+    def note_failure(self, key: str, reply: Reply) -> None:
+        """Hear of a call that failed for now. It is not stored, so the next run tries again."""
 
     def refresh(self) -> None:
         """Take in what other clients have written since the last look."""
@@ -127,13 +133,13 @@ class ReplyCache:
 
     def recorded_weights(self, model: str) -> str | None:
         """The hash of the files that last lay at this model's path."""
-        record = self.folder / _WEIGHTS / digest(model)
+        record = weights_record(self.folder, model)
         return record.read_text() if record.is_file() else None
 
     def record_weights(self, model: str, weights_hash: str) -> None:
         with self.writing():
             self._create()
-            write_text(self.folder / _WEIGHTS / digest(model), weights_hash)
+            write_text(weights_record(self.folder, model), weights_hash)
 
     def flush(self) -> None:
         if self._writer:
@@ -160,7 +166,8 @@ class ReplyCache:
                 "Once that is fixed, the same command resumes."
             ) from error
 
-    def _line(self, key: str) -> _Line | None:
+    def lines(self, key: str) -> list[Line]:
+        """All that are stored under the key, the oldest first."""
         places = [*self._index.find(key), *self._earlier.get(key, ()), *self._recent.find(key)]
         lines = []
         for name, start, length in sorted(places):
@@ -168,7 +175,10 @@ class ReplyCache:
             stream.seek(start)
             if (line := self._decode(stream.read(length))) and line.key == key:
                 lines.append(line)
-        return max(lines, key=attrgetter("retry"), default=None)
+        return lines
+
+    def _line(self, key: str) -> Line | None:
+        return winner(self.lines(key))
 
     def _segments(self) -> list[os.DirEntry[str]]:
         entries = os.scandir(self.folder) if self.folder.is_dir() else ()
@@ -202,11 +212,11 @@ class ReplyCache:
         if damaged:
             log.warning("Skipped %d damaged line(s) of %s.", damaged, self.folder / name)
 
-    def _decode(self, data: bytes) -> _Line | None:
+    def _decode(self, data: bytes) -> Line | None:
         try:
             row = _DEFAULTS | json.loads(data)
             if row["format"] <= FORMAT:
-                return _Line(str(row["key"]), _reply(row), int(row["retry"]))
+                return Line(str(row["key"]), _reply(row), int(row["retry"]))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             return None
         raise InputError(
@@ -258,11 +268,24 @@ class NoCache(ReplyCache):
         pass
 
 
+OPEN_CACHE: ContextVar[Callable[[Path], ReplyCache]] = ContextVar("open_cache", default=ReplyCache)
+"""What a client makes of its cache_dir. Publishing sets one that also reads other folders."""
+
+
+def winner(lines: list[Line]) -> Line | None:
+    """The last retry, or else the first."""
+    return max(lines, key=attrgetter("retry"), default=None)
+
+
+def weights_record(folder: Path, model: str) -> Path:
+    return folder / _WEIGHTS / digest(model)
+
+
 def _stamp(entry: os.DirEntry[str]) -> Stamp:
     return entry.stat().st_size, entry.stat().st_mtime_ns
 
 
-def _encode(line: _Line) -> bytes:
+def encode(line: Line) -> bytes:
     values = {name: getattr(line.reply, name) for name in _FIELDS} | {"retry": line.retry}
     row = {name: value for name, value in values.items() if value != _DEFAULTS.get(name, ...)}
     head = {"format": FORMAT, "key": line.key}

@@ -12,7 +12,7 @@ from widedeep.errors import RunStopped, require
 from widedeep.models import faults
 from widedeep.models.backend import Backend
 from widedeep.models.budget import Budget
-from widedeep.models.cache import NoCache, ReplyCache
+from widedeep.models.cache import OPEN_CACHE, NoCache
 from widedeep.models.endpoint import Endpoint, overflow_key
 from widedeep.models.hosted.batch import BatchEndpoint
 from widedeep.models.hosted.model import Model
@@ -46,7 +46,7 @@ class Client:
     ) -> None:
         self.retry_failed = retry_failed
         require(cache_dir or not replay, "replay=true needs a cache_dir.")
-        self._cache = ReplyCache(cache_dir) if cache_dir else NoCache()
+        self._cache = OPEN_CACHE.get()(cache_dir) if cache_dir else NoCache()
         self.weights = PinnedWeights(self._cache, replay)
         self._budget = budget
         self._replay = replay
@@ -63,10 +63,15 @@ class Client:
             for task in self._fetching.values():
                 task.cancel()
             await asyncio.gather(*self._fetching.values(), return_exceptions=True)
-            for endpoint in self._endpoints.values():
-                await endpoint.close()
+            await self.disconnect()
         finally:
             self._cache.close()
+
+    async def disconnect(self) -> None:
+        """Free the memory of local models. A later call connects anew."""
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+        self._endpoints, self._known = {}, {}
 
     def cached(
         self, llm: Backend, request: Request, key: str, recent: bool = False
@@ -108,7 +113,8 @@ class Client:
                 try:
                     reply = await self._endpoint(llm).call(request, key, meter)
                 except faults.Fault as fault:
-                    reply = Reply(status=fault.reason)  # Never cached: the next run tries again.
+                    reply = Reply(status=fault.reason)
+                    self._cache.note_failure(key, reply)
                 meter.fresh_calls += 1
                 return reply
         finally:

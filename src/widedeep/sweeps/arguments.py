@@ -16,7 +16,7 @@ from widedeep.evaluation import identified
 from widedeep.records import AnyItem
 from widedeep.sweeps.sweep import Sweep
 
-_TAKE_OBJECTS = ("data", "judge", "llm", "aggregation")
+_TAKE_OBJECTS = ("data", "judge", "llm", "aggregation", "roles", "judge.wiring")
 _IN_A_JUDGE = ("llm", "roles", "models")
 _PLAIN = (str, PathLike, Real, NoneType)
 

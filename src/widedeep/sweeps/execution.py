@@ -38,10 +38,10 @@ _INTERRUPTED = "Slurm ended the job. Every reply is cached, and the same command
 log = logging.getLogger(__name__)
 
 
-def execute(sweep: Sweep) -> list[CellRecord]:
-    """Each cell's record, once it has ended."""
-    composition = sweep.composition
-    if composition.launcher == "basic" or not composition.is_sweep or _share_batches(sweep.cells):
+def execute(sweep: Sweep, here: bool = False) -> list[CellRecord]:
+    """Each cell's record, once it has ended. With `here`, no launcher is used."""
+    has_jobs = sweep.composition.launcher != "basic" and sweep.composition.is_sweep
+    if here or not has_jobs or _share_batches(sweep.cells):
         return run_to_end(_run_here(sweep))
     return _run_in_jobs(sweep)
 
@@ -87,6 +87,8 @@ async def _run_cell(
 ) -> CellRecord:
     try:
         judged = await _judge(cell, client, progress) if cell.judges_pairs else None
+        if cell.settings.study and not _share_batches([cell]):
+            await client.disconnect()  # A study may load the model too, and two copies may not fit.
         empty = judged is not None and not judged.metrics["judged"]
         result = judged if judged and (empty or not cell.settings.study) else _study(cell, judged)
     except WideDeepError as error:

@@ -118,14 +118,15 @@ def sweep(*arguments: Any, **settings: Any) -> SweepResult:
     return result
 
 
-def run_sweep(sweep: Sweep) -> SweepResult:
+def run_sweep(sweep: Sweep, here: bool = False) -> SweepResult:
     """Check every cell, run them all, and store the record."""
     sweep.check()
     require_known_format(sweep.path)
     for cell in sweep.cells:
         RunFolder(cell.path).require_replaceable()
     rehearse_first_pairs(sweep.cells)
-    record = SweepRecord(sweep.name, sweep.composition.experiment, sweep.command, execute(sweep))
+    cells = execute(sweep, here)
+    record = SweepRecord(sweep.name, sweep.composition.experiment, sweep.command, cells)
     if sweep.composition.is_sweep or record.cells[0].run:
         _with_earlier_runs(record, sweep).write(sweep.path)
     return SweepResult(record, sweep.path)
