@@ -6,7 +6,7 @@ seed: ${seed}
 width: 2  # null: a neuron for every role
 depth: 2
 max_roles: 8  # how many roles to ask for; all widths up to this share one request
-wiring: all  # or neighbours
+wiring: all  # or neighbours, or the name of your own file in conf/judge/wiring/
 readout: text  # or json, or logprobs
 scale: 1-10  # for single responses: or 1-5, or pass_fail
 rubric: null  # your criteria: a sentence, a file, a bundled rubric's name, or a list of these

@@ -21,10 +21,12 @@ from .judges.longer import Longer as Longer
 from .judges.overlap import Overlap as Overlap
 from .judges.panel import Panel as Panel
 from .judges.reward import Reward as Reward
+from .judges.role_maker import RoleMaker as RoleMaker
 from .judges.scorer import Scorer as Scorer
 from .judges.session import Session as Session
 from .judges.single import Single as Single
 from .judges.widedeep import WideDeep as WideDeep
+from .judges.wiring import Wiring as Wiring
 from .labelling.job import label as label
 from .models.backend import Backend as Backend
 from .models.faults import Fault as Fault

@@ -1,16 +1,20 @@
 """Turning an item's reviews into its verdict."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import fsum
 from statistics import fmean
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from widedeep.errors import checked, require
+from widedeep.errors import blaming, checked, require
 from widedeep.records import (
+    ALONE,
     ROUNDING_ERROR,
+    SET_REFERENCE,
     SIGN,
+    TEXTS_MISSING,
     Ballot,
     Outcome,
     Review,
@@ -25,6 +29,7 @@ from widedeep.records import (
 Layers = Literal["all", "first", "last"]
 NextWave = Callable[[Sequence[Review], Sequence[Seat], bool], Sequence[Seat]]
 TOO_FEW_REVIEWS = "too_few_reviews"
+_LABELS = ("label", "human_votes", "human_labels", "criterion_labels")
 
 
 @runtime_checkable
@@ -39,8 +44,11 @@ class Aggregator(Protocol):
         True
     """
 
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        """The verdict that one item's reviews give. Some may have failed, and have no vote."""
+    def decide(self, pair_id: str, reviews: Sequence[Review], *args: Any, **named: Any) -> Verdict:
+        """The verdict that one item's reviews give. Some may have failed, and have no vote.
+
+        A third parameter named `item` gets the item, without its labels and other columns.
+        """
 
 
 @runtime_checkable
@@ -67,6 +75,26 @@ class Fitted(Protocol):
 
     def was_fitted_on(self, item: Any) -> bool | None:
         """None if it did not record its items."""
+
+
+def verdict_of(aggregator: Aggregator, item: Any, reviews: Sequence[Review]) -> Verdict:
+    """What the aggregator decides, checked."""
+    decide = aggregator.decide
+    sees_item = "item" in list(inspect.signature(decide).parameters)[2:]
+    with blaming(decide) as culprit:
+        verdict = decide(item.id, reviews, **({"item": unlabelled(item)} if sees_item else {}))
+    require(
+        isinstance(verdict, Verdict) and verdict.id == item.id,
+        f"{culprit} must return a Verdict with the pair's id.",
+    )
+    return verdict
+
+
+def unlabelled(item: Any) -> Any:
+    """Without what people made of it. Any other column of its row may be a copy of that."""
+    kept = {f.name: getattr(item, f.name) for f in fields(item) if f.name not in _LABELS}
+    flags = (TEXTS_MISSING, ALONE, SET_REFERENCE)
+    return type(item)(**kept | {"extra": {key: True for key in flags if item.extra.get(key)}})
 
 
 def lead_of(

@@ -1,7 +1,9 @@
 """The errors that a user is meant to read. The command prints each as one line."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Sequence
+import traceback
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import wraps
 from numbers import Integral, Real
@@ -52,6 +54,24 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+@contextmanager
+def blaming(code: Callable[..., Any]) -> Iterator[str]:
+    """Tell what a user's function or class raises in one line, with the place. Yields its name."""
+    name, module = getattr(code, "__qualname__", repr(code)), getattr(code, "__module__", "")
+    try:
+        yield name
+    except Exception as error:
+        if isinstance(error, WideDeepError) or str(module).startswith("widedeep."):
+            raise
+        places = [
+            f" ({frame.f_code.co_filename}, line {line})"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals.get("__name__") == module
+        ]
+        cause = traceback.format_exception_only(error)[-1].splitlines()[0].rstrip(".")
+        raise InputError(f"{name} raised {cause}{''.join(places[-1:])}.") from error
 
 
 def checked(target: Target) -> Target:

@@ -8,7 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from widedeep.aggregation import Aggregator, Fitted, Mean, Prepares, Swap, Vote, waves_of
+from widedeep.aggregation import (
+    Aggregator,
+    Fitted,
+    Mean,
+    Prepares,
+    Swap,
+    Vote,
+    unlabelled,
+    verdict_of,
+    waves_of,
+)
 from widedeep.concurrency import each, run_to_end
 from widedeep.data.catalogue import SETS, PublicSet
 from widedeep.data.loading import Items, load
@@ -213,11 +223,7 @@ async def judge_all(
             and all(isinstance(r, Review) and r.pair_id == item.id for r in reviews),
             f"{type(judge).__name__}.review must return a list of Reviews with the pair's id.",
         )
-        verdict = aggregator.decide(item.id, reviews)
-        require(
-            isinstance(verdict, Verdict) and verdict.id == item.id,
-            f"{type(aggregator).__name__}.decide must return a Verdict with the pair's id.",
-        )
+        verdict = verdict_of(aggregator, item, reviews)
         if progress:
             progress.advance()
         return reviews, verdict
@@ -243,7 +249,7 @@ def require_runnable(
         or isinstance(aggregator, Fitted),
         "This judge's aggregation was fitted to labels, and another would undo that. Leave it out.",
     )
-    applied = kind.aggregator(aggregator, judge, items)
+    applied = kind.aggregator(aggregator, judge, list(map(unlabelled, items)))
     for llm in spec.models if budgeted else ():
         Budget.require_prices(llm)
     return applied

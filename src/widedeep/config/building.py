@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeGuard, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from widedeep.errors import InputError, suggest
+from widedeep.errors import InputError, blaming, require, suggest
 from widedeep.runs.settings import TARGET, config_of, settings_of
 
 Given = Mapping[tuple[str, ...], object]
@@ -51,7 +51,8 @@ class Builder:
             for key, value in node.items()
         }
         try:
-            return target(**held | arguments)
+            with blaming(target):
+                return target(**held | arguments)
         except InputError as error:
             about_a_key = str(error).split(" ", 1)[0] in parameters
             raise InputError(f"{prefix}{error}" if about_a_key else str(error)) from None
@@ -81,7 +82,7 @@ class Builder:
     def _make(self, node: Mapping[str, Any], path: str) -> Any:
         settings = {key: value for key, value in node.items() if key not in (TARGET, GIVEN)}
         if TARGET in node:
-            return self.construct(_locate(node[TARGET], path), settings, path)
+            return self.construct(locate(node[TARGET], path), settings, path)
         given = self._given[tuple(node[GIVEN])]
         if not settings:
             return given
@@ -92,11 +93,12 @@ def _is_plain_class(target: Callable[..., Any]) -> TypeGuard[type[Any]]:
     return inspect.isclass(target) and not is_dataclass(target)
 
 
-def _locate(name: str, path: str) -> Callable[..., Any]:
+def locate(name: str, path: str) -> Callable[..., Any]:
     try:
         target: Callable[..., Any] = resolve_name(name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
+    except Exception as error:  # Importing runs a user's module, which may raise anything.
         raise InputError(f"Cannot import {path}.{TARGET} '{name}': {error}.") from None
+    require(callable(target), f"{path}.{TARGET} '{name}' is no class or function.")
     return target
 
 

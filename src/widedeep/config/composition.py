@@ -1,10 +1,12 @@
 """From a command line to one resolved config for each cell, through Hydra."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,19 +21,23 @@ from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
-from omegaconf import DictConfig, ListConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from widedeep.config.building import GIVEN, Given
+from widedeep.config.options import WIRING, keys_not_taken, keys_taken
 from widedeep.config.overrides import grid, parse
 from widedeep.errors import InputError, require, suggest
 from widedeep.files import BUNDLED
+from widedeep.formats import listed
 from widedeep.models.secrets import redact, secrets_in
 
 _NOISE = re.compile(r"See https://hydra|object_type|reference_type|To append to your config")
 
 _folders: ContextVar[tuple[Path, ...]] = ContextVar("folders", default=())
 """Empty outside `_config_loader`, so that the plugin adds nothing to a user's own Hydra app."""
+
+log = logging.getLogger(__name__)
 
 
 class Composition:
@@ -40,6 +46,8 @@ class Composition:
     Hydra takes a tenth of a second to compose a config. So it composes each choice of groups
     once, and a cell's values are set on a copy. `given` has the user's own objects by group and
     name, which words such as `judge=NAME` choose as they choose a file.
+
+    A key that only some of a sweep's options take is set for those, and the others run without it.
     """
 
     def __init__(
@@ -62,13 +70,8 @@ class Composition:
             """The config that launches the cells."""
             hydra = self.master.hydra
             self.is_sweep = multirun or hydra.mode == RunMode.MULTIRUN or bool(self.master.arms)
-            params = [f"{key}={value}" for key, value in (hydra.sweeper.params or {}).items()]
-            common = [o for o in typed if not o.is_hydra_override() and o.key_or_group != "arm"]
-            self.lines = [
-                line
-                for arm in self._arms(typed)
-                for line in grid([*map(self._parse, [*params, *arm]), *common])
-            ]
+            self._typed = [override for override in typed if not override.is_hydra_override()]
+            self.lines = self._fitted_lines()
         for override in typed:
             require(
                 self.is_sweep or not override.is_sweep_override(),
@@ -84,21 +87,86 @@ class Composition:
     def launcher(self) -> str:
         return str(self.master.hydra.runtime.choices["hydra/launcher"])
 
+    @property
+    def variables(self) -> list[str]:
+        """The names of the environment variables that the words or the files refer to."""
+        return sorted(set(re.findall(r"oc\.env:\s*(\w+)", self._all_text())))
+
     def resolve(self, line: Sequence[str]) -> tuple[dict[str, Any], dict[str, str | None]]:
         """A cell's values, and the option of each config group."""
         with _explained(self._secrets):
-            composed = self._compose([*line, *self.master.hydra.overrides.hydra])
-            choices = {**composed.hydra.runtime.choices, **self._added_choices(line)}
-            root = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-            config = self._with_values(root, line)
+            config, choices = self._config(line)
             if choices.get("llm", "a config without that group") is None:
                 return self.resolve([*line, f"llm={_default_llm(config)}"])
+            for key in self._keys_of_others(config):
+                if not any(self._sets(word, key) for word in line):  # So a file has set it.
+                    part, _, name = key.rpartition(".")
+                    with open_dict(config):
+                        del OmegaConf.select(config, part)[name]
             values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         return cast(dict[str, Any], values), choices
 
     def mentions(self, text: str) -> bool:
         """Whether the words or the files spell out this text, and do not just refer to it."""
-        return text in repr([self.master, self._composed, list(self._parsed)])
+        return text in self._all_text()
+
+    def _all_text(self) -> str:
+        return repr([self.master, self._composed, list(self._parsed)])
+
+    def _crossed(self, typed: list[Override]) -> list[list[str]]:
+        """Every combination of the experiment's values, an arm's and the typed ones."""
+        params = [f"{k}={v}" for k, v in (self.master.hydra.sweeper.params or {}).items()]
+        common = [override for override in typed if override.key_or_group != "arm"]
+        return [
+            line
+            for arm in self._arms(typed)
+            for line in grid([*map(self._parse, [*params, *arm]), *common])
+        ]
+
+    def _fitted_lines(self) -> list[list[str]]:
+        """Without the words that are meant for other options. Lines that are then equal are one."""
+        lines = []
+        left_out: dict[str, dict[str, None]] = {}
+        for line in self._crossed(self._typed):
+            keys = self._keys_of_others(self._config(line)[0])
+            lines.append(tuple(w for w in line if not any(self._sets(w, key) for key in keys)))
+            for key in keys:
+                part = key.rpartition(".")[0]
+                option = next((word for word in line if word.startswith(f"{part}=")), part)
+                left_out.setdefault(option, {})[key] = None
+        for option, lacking in left_out.items():
+            log.warning("%s has no %s, and runs without.", option, listed(lacking))
+        return list(map(list, dict.fromkeys(lines)))
+
+    def _keys_of_others(self, config: DictConfig) -> list[str]:
+        """Any further key that a cell does not take is a mistake, which the builder names."""
+        return [key for key in keys_not_taken(config, self.given) if key in self._keys_in_use]
+
+    @cached_property
+    def _keys_in_use(self) -> set[str]:
+        """By any cell. The experiment's own cells count too, but not for a key that was typed."""
+
+        def taken(typed: list[Override]) -> set[str]:
+            configs = (self._config(line)[0] for line in self._crossed(typed))
+            return {key for config in configs for key in keys_taken(config, self.given)}
+
+        experiment = [
+            override for override in self._typed if override.key_or_group == "experiments"
+        ]
+        words = [str(override.input_line) for override in self._typed]
+        of_experiment = taken(experiment) if experiment else set()
+        untyped = {key for key in of_experiment if not any(self._sets(w, key) for w in words)}
+        return taken(self._typed) | untyped
+
+    def _sets(self, word: str, key: str) -> bool:
+        """Whether the word sets this key, or one under it."""
+        return f"{self._parse(word).key_or_group}.".startswith(f"{key}.")
+
+    def _config(self, line: Sequence[str]) -> tuple[DictConfig, dict[str, str | None]]:
+        composed = self._compose([*line, *self.master.hydra.overrides.hydra])
+        choices = {**composed.hydra.runtime.choices, **self._added_choices(line)}
+        root = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+        return self._with_values(root, line), choices
 
     def _added_choices(self, line: Sequence[str]) -> dict[str, str]:
         chosen = [(o.key_or_group, str(o.value())) for o in map(self._parse, line)]
@@ -140,12 +208,26 @@ class Composition:
         return self._composed[key]
 
     def _with_values(self, composed: DictConfig, line: Sequence[str]) -> DictConfig:
-        config = deepcopy(composed)
-        for group, name in self._added_choices(line).items():
-            config[group] = {GIVEN: [group, name]}
-        for override in filter(self._sets_value, map(self._parse, line)):
+        config, added = deepcopy(composed), self._added_choices(line)
+        for key, name in sorted(added.items()):
+            OmegaConf.update(config, key, {GIVEN: [key, name]}, merge=False, force_add=True)
+        values = [
+            o for o in map(self._parse, line) if self._sets_value(o) and o.key_or_group not in added
+        ]
+        # A wiring is chosen before its own keys are set, as the option of a group is.
+        for override in (o for o in values if o.key_or_group == WIRING):
+            OmegaConf.update(config, WIRING, override.value(), force_add=True)
+        self._load_wiring(config)
+        for override in (o for o in values if o.key_or_group != WIRING):
             OmegaConf.update(config, override.key_or_group, override.value(), force_add=True)
         return config
+
+    def _load_wiring(self, config: DictConfig) -> None:
+        """`judge.wiring=NAME` may name a user's conf/judge/wiring/NAME.yaml."""
+        if isinstance(name := OmegaConf.select(config, WIRING), str):
+            file = f"judge/wiring/{name}.yaml"
+            for source in [s for s in self.loader.get_sources() if s.is_config(file)][:1]:
+                config.judge.wiring = source.load_config(file).config
 
 
 class _Folders(SearchPathPlugin):

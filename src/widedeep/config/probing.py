@@ -98,7 +98,8 @@ def read_overrides(words: Sequence[str]) -> dict[str, Any]:
             f"'{redact(word)}' can't be set: the run's own judge is used. "
             f"You can set {', '.join(OVERRIDABLE)}, each as KEY=VALUE.",
         )
-        overrides[key] = value if key == "cache_dir" else _value_of(key, value)
+        is_path = key == "cache_dir" and value != "null"
+        overrides[key] = value if is_path else _value_of(key, value)
     return overrides
 
 

@@ -1,10 +1,10 @@
 """One item's way through a WideDeep network: its roles, then its layers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from widedeep.concurrency import together
 from widedeep.judges.parsing.readouts import (
@@ -17,41 +17,20 @@ from widedeep.judges.parsing.readouts import (
     read_digit,
     read_grade,
 )
-from widedeep.judges.prompting.network import (
-    Grader,
-    NetworkPrompts,
-    Peer,
-    Standard,
-)
+from widedeep.judges.prompting.network import Grader, NetworkPrompts, Peer, Standard
 from widedeep.judges.prompting.rubrics import Criterion
-from widedeep.judges.prompting.templates import (
-    grading_templates,
-    show_item,
-    texts_of,
-)
+from widedeep.judges.prompting.templates import grading_templates, show_item, texts_of
+from widedeep.judges.role_maker import RoleMaker, made_roles
 from widedeep.judges.roles import Role, read_role
 from widedeep.judges.session import Answer, Guess, Reader, Session
+from widedeep.judges.wiring import wires
 from widedeep.models.backend import Backend
 from widedeep.models.faults import TRANSIENT
 from widedeep.models.messages import Message, Request, digest
-from widedeep.records import ORDERS, AnyItem, GradeScale, Order, Review, Seat
+from widedeep.records import OK, ORDERS, Order, Review, Seat
 
-RoleSource = Literal["generated", "fixed", "none"]
-Wiring = Literal["all", "neighbours"]
-
-
-class Design(NamedTuple):
-    """The settings of `WideDeep` that shape its network."""
-
-    models: Sequence[Backend]
-    roles: RoleSource | Sequence[str]
-    width: int | None
-    depth: int
-    wiring: Wiring
-    temperature: float
-    seed: int
-    scale: GradeScale
-    shows_reference: Callable[[AnyItem], bool]
+if TYPE_CHECKING:
+    from widedeep.judges.widedeep import WideDeep
 
 
 class _Neuron(NamedTuple):
@@ -74,19 +53,21 @@ class Network:
 
     def __init__(
         self,
-        design: Design,
+        judge: "WideDeep",
         prompts: NetworkPrompts,
         item: Any,
         criterion: Criterion | None,
         session: Session,
     ):
-        self.design, self.prompts, self.item, self.session = design, prompts, item, session
-        self.criterion, self.reference = criterion, design.shows_reference(item)
+        self.judge, self.prompts, self.item, self.session = judge, prompts, item, session
+        self.criterion, self.reference = criterion, judge.shows_reference(item)
         self.shown = self._show()
         if criterion:
             asked = grading_templates().render("criterion", prompts.language, criterion=criterion)
             self.shown = {order: f"{text}\n\n{asked}" for order, text in self.shown.items()}
         self.neurons: list[_Neuron] = []
+        self.sources: dict[Seat, tuple[int, ...]] = {}
+        """The numbers of the neurons that each seat of a later layer reads."""
         self.heard: dict[tuple[Seat, Order, Order], Opinion] = {}
         """Opinions by seat, by the order that the seat saw, and by the order of their reader."""
 
@@ -94,19 +75,23 @@ class Network:
         roles = await self._choose_roles()
         if isinstance(roles, Review):
             return [roles]
-        models = self.design.models
+        models, depth = self.judge.models, self.judge.depth
         self.neurons = [
             _Neuron(index + 1, role, models[index % len(models)], roles[:index].count(role))
             for index, role in enumerate(roles)
         ]
+        self.sources = {
+            neuron.seat(layer): wires(self.judge.wiring, neuron.number, len(roles), layer)
+            for layer in range(2, depth + 1)
+            for neuron in self.neurons
+        }
         reviews: list[Review] = []
-        for layer in range(1, self.design.depth):
+        for layer in range(1, depth):
             reviews += await self._consult([neuron.seat(layer) for neuron in self.neurons])
             if not self._peers(self.neurons, layer, "ab"):
                 return reviews
-        last = [neuron.seat(self.design.depth) for neuron in self.neurons]
-        waves = self.session.in_waves(last, self._consult, early_stop, reviews)
-        return reviews + await waves
+        last = [neuron.seat(depth) for neuron in self.neurons]
+        return reviews + await self.session.in_waves(last, self._consult, early_stop, reviews)
 
     def _show(self) -> dict[Order, str]:
         return {
@@ -116,44 +101,54 @@ class Network:
 
     async def _choose_roles(self) -> Sequence[Role | None] | Review:
         """The neurons' roles, or the failed review that stands for a network never built."""
-        source, width = self.design.roles, self.design.width
+        source, width = self.judge.roles, self.judge.width
         if source == "none":
             return [None] * (width or 1)
-        roles = self.prompts.fixed_roles
-        if not isinstance(source, str):
+        if source == "fixed":
+            roles = self.prompts.fixed_roles
+        elif isinstance(source, Sequence) and not isinstance(source, str):
             roles = [role for line in source if (role := read_role(line))]
-        elif source == "generated":
-            llm = self.design.models[0]
-            examples = self.prompts.roles_examples if llm.worked_examples else ()
-            prompt = self.prompts.roles(min(self.shown.values(), key=digest))
-            reader = Reader(
-                self.prompts.read_roles,
-                self._guess_roles,
-                self.prompts.roles_reminder,
-                accepts_truncated=True,
-                decides_calls=True,
-            )
-            answer = await self.session.ask(
-                llm, Request((*examples, Message("user", prompt))), reader
-            )
-            if answer.status in TRANSIENT:  # Other roles would only be paid for twice.
+        else:
+            answer = await self._ask_for_roles()
+            if answer.value is None:
                 return Review(self.item.id, "neuron 1", status=answer.status, usage=answer.usage)
-            if answer.value:
-                roles = answer.value[: self.prompts.most_roles]
-            else:
-                self.session.note("role_fallbacks")
+            roles = answer.value
         if width and len(roles) < width:
             self.session.note("narrower_networks")
         return roles[:width]
 
+    async def _ask_for_roles(self) -> Answer[list[Role]]:
+        maker, llm, prompts = self.judge.roles, self.judge.models[0], self.prompts
+        if isinstance(maker, RoleMaker):
+            answer = await made_roles(maker, self.item, llm, self.session, self._guess_roles)
+        else:
+            examples = prompts.roles_examples if llm.worked_examples else ()
+            prompt = Message("user", prompts.roles(min(self.shown.values(), key=digest)))
+            reader = Reader(
+                prompts.read_roles,
+                self._guess_roles,
+                prompts.roles_reminder,
+                accepts_truncated=True,
+                decides_calls=True,
+            )
+            answer = await self.session.ask(llm, Request((*examples, prompt)), reader)
+            # After a passing failure, other roles would only be paid for twice.
+            if answer.status not in (OK, *TRANSIENT):
+                self.session.note("role_fallbacks")
+                return replace(answer, value=prompts.fixed_roles)
+        return replace(answer, value=answer.value and answer.value[: prompts.most_roles])
+
     async def _consult(self, seats: Sequence[Seat]) -> list[Review]:
         layer = seats[0].layer
         asked = [neuron for neuron in self.neurons if neuron.seat(layer) in seats]
+        sources = {neuron: self.sources.get(neuron.seat(layer), ()) for neuron in asked}
         chains = []
         for order in self.shown:
-            prefixes = self._prefixes(asked, layer, order)
-            for llm in dict.fromkeys(self.design.models):
-                asking = {neuron: prefixes[neuron.number] for neuron in asked if neuron.llm == llm}
+            prefixes = {read: self._prefix(read, layer, order) for read in set(sources.values())}
+            for llm in dict.fromkeys(self.judge.models):
+                asking = {
+                    neuron: prefixes[sources[neuron]] for neuron in asked if neuron.llm == llm
+                }
                 readers = Counter(asking.values())
                 jobs = [
                     partial(self._ask, neuron, layer, order, prefix, readers[prefix] > 1)
@@ -163,20 +158,10 @@ class Network:
         reviews = [review for chain in await together(chains) for review in chain]
         return sorted(reviews, key=lambda review: (seats.index(review.seat), review.order))
 
-    def _prefixes(self, asked: list[_Neuron], layer: int, order: Order) -> dict[int, str]:
-        if self.design.wiring == "all":
-            shared = self._prefix(self.neurons, layer, order)
-            return {neuron.number: shared for neuron in asked}
-        return {
-            n.number: self._prefix(self.neurons[max(0, n.number - 2) : n.number + 1], layer, order)
-            for n in asked
-        }
-
-    def _prefix(self, sources: list[_Neuron], layer: int, order: Order) -> str:
-        peers = self._peers(sources, layer - 1, order)
-        quoted = [opinion.text for peer in peers for opinion in peer.opinions]
-        mark = self.prompts.templates.mark([*texts_of(self.item), *quoted]) if peers else ""
-        return self.prompts.layer(self.shown[order], peers, mark)
+    def _prefix(self, sources: Sequence[int], layer: int, order: Order) -> str:
+        neurons = [self.neurons[number - 1] for number in sources]
+        peers = self._peers(neurons, layer - 1, order)
+        return self.prompts.layer(self.shown[order], peers, texts_of(self.item))
 
     def _peers(self, sources: list[_Neuron], layer: int, order: Order) -> list[Any]:
         """The neurons that answered in both orders. Half a review would favour a position."""
@@ -189,7 +174,7 @@ class Network:
         ]
 
     def _standard(self) -> Standard:
-        if not isinstance(self.design.roles, str):
+        if not isinstance(self.judge.roles, str):
             return "own_roles"
         if self.criterion:
             return "rubric"
@@ -202,11 +187,11 @@ class Network:
         messages = self.prompts.neuron(prefix, neuron.role, neuron.number, layer, self._standard())
         return Request(
             (*examples, *messages),
-            temperature=0 if one_token else self.design.temperature,
+            temperature=0 if one_token else self.judge.temperature,
             max_tokens=1 if one_token else None,
             top_logprobs=TOP_LOGPROBS if one_token else None,
             schema=SCHEMA if readout == "json" else None,
-            seed=self.design.seed,
+            seed=self.judge.seed,
             sample=(layer, neuron.twins),
             shared_prefix=len(prefix) if is_shared else 0,
         )
@@ -238,7 +223,7 @@ class Network:
         if answer.value is None:
             return review
         self.heard[seat, order, order] = answer.value
-        if order == "ba" or layer < self.design.depth:
+        if order == "ba" or layer < self.judge.depth:
             self.heard[seat, order, "ba" if order == "ab" else "ab"] = answer.value.mirrored()
         opinion = self.heard[seat, order, "ab"]
         return replace(review, vote=opinion.vote, **opinion._asdict())
@@ -259,18 +244,13 @@ class GradingNetwork(Network):
     def _show(self) -> dict[Order, str]:
         return {"ab": show_item(self.item, 1, self.prompts.language, self.reference)}
 
-    def _prefix(self, sources: list[_Neuron], layer: int, order: Order) -> str:
-        peers = self._peers(sources, layer - 1, order)
-        mark = grading_templates().mark([*texts_of(self.item), *(peer.text for peer in peers)])
-        return self.prompts.layer(self.shown[order], peers, mark)
-
     def _peers(self, sources: list[_Neuron], layer: int, order: Order) -> list[Grader]:
         return [peer for neuron in sources if (peer := self.graders.get(neuron.seat(layer)))]
 
     async def _ask(
         self, neuron: _Neuron, layer: int, order: Order, prefix: str, is_shared: bool
     ) -> Review:
-        scale, one_token = self.design.scale, self.prompts.readout == "logprobs"
+        scale, one_token = self.judge.scale, self.prompts.readout == "logprobs"
         read = partial(read_digit if one_token else read_grade, scale, judged=texts_of(self.item))
         reader = Reader(read, partial(_guess_grading, one_token), self.prompts.review_reminder)
         request = self._request(neuron, layer, prefix, is_shared)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import get_args
+from typing import Literal, get_args
 
 from widedeep.concurrency import together
 from widedeep.errors import checked, require
 from widedeep.judge_spec import FORMER_DEFAULT
 from widedeep.judges.base import Extras, require_scale
 from widedeep.judges.criteria import by_criterion, joined
-from widedeep.judges.network import Design, GradingNetwork, Network, RoleSource, Wiring
+from widedeep.judges.network import GradingNetwork, Network
 from widedeep.judges.panel import require_own_keys
 from widedeep.judges.parsing.readouts import (
     Readout,
@@ -29,8 +29,10 @@ from widedeep.judges.prompting.templates import (
     language_of,
     read_overrides,
 )
+from widedeep.judges.role_maker import RoleMaker
 from widedeep.judges.roles import read_role
 from widedeep.judges.session import Session
+from widedeep.judges.wiring import Wiring, WiringName
 from widedeep.models.backend import Backend
 from widedeep.records import AnyItem, GradeScale, Pair, Review, Verdict
 
@@ -45,8 +47,8 @@ class WideDeep(Prompted):
     Args:
         llm: A model, or several.
         width, depth: The neurons in a layer, and the layers.
-        roles, max_roles: "generated", "fixed", "none" or a list, and how many to generate.
-        wiring: Whose reviews a neuron reads: "all" or "neighbours".
+        roles, max_roles: "generated", "fixed", "none", a list or a `RoleMaker`; how many to make.
+        wiring: Whose reviews a neuron reads: "all", "neighbours" or a `Wiring`.
         readout, brief: "text", "json" or "logprobs", and whether written reviews are short.
         early_stop: Skip last-layer neurons that can't change the verdict.
         scale, rubric, reference, temperature, seed, prompts: As for `Grade`.
@@ -61,11 +63,11 @@ class WideDeep(Prompted):
     width: int | None = 2
     """None gives every role a neuron."""
     depth: int = 2
-    roles: RoleSource | Sequence[str] = "generated"
+    roles: Literal["generated", "fixed", "none"] | Sequence[str] | RoleMaker = "generated"
     """Or your own, each as "name: description"."""
     max_roles: int = 8
     """How many roles to ask for. All widths up to this share one request."""
-    wiring: Wiring = "all"
+    wiring: WiringName | Wiring = "all"
     readout: Readout = "text"
     temperature: float = 0.7
     reference: bool | None = field(default=None, metadata={FORMER_DEFAULT: False})
@@ -87,8 +89,8 @@ class WideDeep(Prompted):
             require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
         require(self.temperature >= 0, "temperature must be 0 or more.")
         require(self.width or self.roles != "none", "width must be a number with roles=none.")
-        require(self.roles, "roles must list at least one role.")
-        for line in () if isinstance(self.roles, str) else self.roles:
+        require(self.roles not in ([], ()), "roles must list at least one role.")
+        for line in () if isinstance(self.roles, str | RoleMaker) else self.roles:
             require(read_role(line), f"roles must read 'name: description', unlike {line!r}.")
         self.require_fit(())  # Reads the rubric, so that a bad one fails now.
 
@@ -106,10 +108,13 @@ class WideDeep(Prompted):
         return tuple(self.llm) if isinstance(self.llm, Sequence) else (self.llm,)
 
     def probes(self) -> list["WideDeep"]:
-        """With every fixed role, and a layer that reads a later one."""
+        """With every fixed role, and a layer that reads a later one. No plug-in is run."""
+        roles = (
+            ["Role: described", "Other: too"] if isinstance(self.roles, RoleMaker) else self.roles
+        )
         width = 2 if self.roles in ("generated", "none") else None
         sizes = {"width": width, "depth": 3, "wiring": "all", "early_stop": False}
-        return [copy_for_probing(self, WideDeep, **sizes)]
+        return [copy_for_probing(self, WideDeep, roles=roles, **sizes)]
 
     @property
     def templates(self) -> Templates:
@@ -124,13 +129,13 @@ class WideDeep(Prompted):
         language = language_of(item)
         criteria = criteria_of(self._rubric, item, language)
         if isinstance(item, Pair):
-            network = partial(Network, self._design, self._prompts[language], item)
+            network = partial(Network, self, self._prompts[language], item)
             return await self._run([network(c, session) for c in criteria], self.early_stop)
 
         async def grade(number: int) -> list[Review]:
             """Every grade moves a mean, so none is skipped."""
             alone = replace(item, responses=(item.responses[number - 1],), label=None)
-            network = partial(GradingNetwork, self._design, self._grading_prompts[language], alone)
+            network = partial(GradingNetwork, self, self._grading_prompts[language], alone)
             reviews = await self._run([network(c, session) for c in criteria], early_stop=False)
             return [replace(review, response=number) for review in reviews]
 
@@ -151,10 +156,6 @@ class WideDeep(Prompted):
             for place in by_place[0]
             if all(place in reviews for reviews in by_place)
         ]
-
-    @cached_property
-    def _design(self) -> Design:
-        return Design(*(getattr(self, name) for name in Design._fields))
 
     @cached_property
     def _grading_prompts(self) -> dict[Language, NetworkPrompts]:

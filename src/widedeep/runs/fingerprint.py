@@ -96,7 +96,7 @@ def weights_of(value: Any) -> list[str]:
 
 
 def code_of(value: Any) -> list[Any]:
-    """The methods and constants of a user's judge, aggregator, backend or callable object."""
+    """The methods and constants of a user's component or callable object."""
     if not (is_component(value) or callable(value)):
         return []
     package = type(value).__module__.partition(".")[0]

@@ -11,6 +11,7 @@ from widedeep.models.backend import Backend
 from widedeep.models.secrets import redact
 
 TARGET = "_target_"
+_CONTRACTS = ("review", "decide", "connect", "peers_of", "make_roles")
 
 
 def settings_of(value: Any) -> dict[str, Any]:
@@ -33,8 +34,8 @@ def config_of(value: Any) -> Any:
 
 
 def is_component(value: Any) -> bool:
-    """Whether it is a judge, an aggregator or a backend."""
-    return any(hasattr(value, method) for method in ("review", "decide", "connect"))
+    """Whether it is a judge, an aggregator, a backend, a wiring or a role maker."""
+    return any(hasattr(value, method) for method in _CONTRACTS)
 
 
 def fields_of(value: Any) -> tuple[Field[Any], ...]:

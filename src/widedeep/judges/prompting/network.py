@@ -30,6 +30,10 @@ class Peer(NamedTuple):
     opinions: tuple[Opinion, Opinion]
 
     @property
+    def texts(self) -> list[str]:
+        return [opinion.text for opinion in self.opinions]
+
+    @property
     def percent(self) -> list[int]:
         """Its probabilities, averaged over both orders."""
         chances = [opinion.probabilities or () for opinion in self.opinions]
@@ -43,6 +47,10 @@ class Grader(NamedTuple):
     role: Role | None
     text: str
     grade: float
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text]
 
 
 @dataclass(frozen=True)
@@ -65,8 +73,12 @@ class NetworkPrompts:
             raise Unreadable
         return roles
 
-    def layer(self, pair: str, peers: Sequence[Peer | Grader] = (), mark: str = "") -> str:
-        """The prefix that a layer's neurons share."""
+    def layer(
+        self, pair: str, peers: Sequence[Peer | Grader] = (), texts: Sequence[str] = ()
+    ) -> str:
+        """The prefix that a layer's neurons share. `texts` are those that `pair` quotes."""
+        reviews = [text for peer in peers for text in peer.texts]
+        mark = self._layer_templates.mark([*texts, *reviews]) if peers else ""
         return self._render_part("layer", pair=pair, peers=peers, mark=mark)
 
     def neuron(
@@ -111,6 +123,10 @@ class NetworkPrompts:
     def review_examples(self) -> tuple[Message, ...]:
         return self.templates.examples(self.language, _EXAMPLE_KEYS, self._worked_review)
 
+    @property
+    def _layer_templates(self) -> Templates:
+        return self.templates
+
     def _shown(self, example: Any) -> str:
         return self.templates.show(Pair(*example["pair"]), self.language)
 
@@ -142,13 +158,17 @@ class GradingPrompts(NetworkPrompts):
 
     scale: GradeScale = "1-10"
 
+    @property
+    def _layer_templates(self) -> Templates:
+        return grading_templates()
+
     @cached_property
     def review_reminder(self) -> str:
         return "" if self.readout == "logprobs" else self._render_part("reminder")
 
     @cached_property
     def review_examples(self) -> tuple[Message, ...]:
-        return grading_templates().examples(
+        return self._layer_templates.examples(
             self.language, "texts, digit and reply", self._worked_review, scale=self.scale
         )
 
@@ -160,7 +180,7 @@ class GradingPrompts(NetworkPrompts):
         return prompt, "".join([*begun, str(reply)])
 
     def _render_part(self, name: str, **values: Any) -> str:
-        return grading_templates().render(
+        return self._layer_templates.render(
             name,
             self.language,
             scale=self.scale,
