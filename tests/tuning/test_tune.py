@@ -17,9 +17,11 @@ from widedeep import (
     Model,
     Pair,
     Panel,
+    Reply,
     Review,
     RunStopped,
     Single,
+    TransformersModel,
     WideDeep,
     evaluate,
     load_judge,
@@ -303,6 +305,43 @@ def test_a_step_that_the_budget_cannot_buy_is_never_begun(endpoint, grader):
     assert not endpoint.calls
     with pytest.raises(RunStopped, match="Nothing was sent"):
         tune(tickets(60), grader, budget_usd=0.001, cache_dir="other")
+
+
+def test_the_cache_is_the_runs_unless_it_is_turned_off(endpoint, grader):
+    endpoint.behave = teachable(by=WHY)
+    run = evaluate(tickets(24), grader, cache_dir="of-the-run")
+
+    def new_calls(**settings):
+        endpoint.calls.clear()
+        tune(run, grader, steps=["examples"], **settings)
+        return len(endpoint.calls)
+
+    calls = [new_calls(cache_dir=None), new_calls(), new_calls(), new_calls(cache_dir=None)]
+    assert calls == [18, 18, 0, 18]
+    assert [path.name for path in Path().iterdir()] == ["of-the-run"]
+
+
+def test_the_study_holds_a_local_model_once_at_a_time(cli, monkeypatch):
+    events = []
+
+    class Engine:
+        async def reply(self, request):
+            return Reply("[[PASS]]")
+
+        async def close(self):
+            events.append("freed")
+
+    async def connect(llm):
+        events.append("loaded")
+        return Engine()
+
+    monkeypatch.setattr(TransformersModel, "connect", connect)
+    rows = (f"{item.question},{item.responses[0]},{item.label}" for item in tickets(24))
+    Path("rows.csv").write_text("\n".join(["question,response,label", *rows]))
+    judge = ["llm=transformers", "llm.model=org/m", "judge=grade", "judge.scale=pass_fail"]
+    study = ["study=tuning", "study.splits=1", "study.steps=[examples]", "tracker=none"]
+    assert cli("run", "data=file", "data.path=rows.csv", *judge, *study).status == 0
+    assert events == ["loaded", "freed"] * 2
 
 
 def test_a_failed_writer_costs_only_its_step(endpoint, grader):

@@ -1,8 +1,8 @@
 """Which labels choose the steps, and which test them. A question is never on both sides."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, zip_longest
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from widedeep.data.sampling import draw
 from widedeep.errors import require
 from widedeep.formats import counted
 from widedeep.panels.vote_matrix import FOLDS
-from widedeep.records import AnyItem
+from widedeep.records import AnyItem, grouped
 
 FEWEST_LABELS, FEWEST_QUESTIONS, FEWEST_UNUSUAL = 20, 10, 5
 _USUAL_LABELS, _WORTH_A_TEST, _AMPLE_QUESTIONS = 100, 50, 30
@@ -48,11 +48,16 @@ def split(items: Sequence[AnyItem], labels: int | None, seed: int) -> Split:
     enough = bisect_left(list(accumulate(map(len, questions))), labels) + 1
     cut = max(enough, min(len(questions) // 2, _AMPLE_QUESTIONS))
     shuffled = (sorted(items, key=lambda item: draw(seed, item.id)) for items in questions[:cut])
-    choosing = list(filter(None, chain(*zip_longest(*shuffled))))[:labels]
+    choosing = in_turns(shuffled)[:labels]
     _require_enough(choosing, "Those that are to choose the steps are")
     testing = list(chain(*questions[cut:]))
     can_test = len(testing) >= FEWEST_LABELS and len(_by_question(testing)) >= FOLDS
     return Split(choosing, testing if can_test else [])
+
+
+def in_turns(groups: Iterable[Sequence[AnyItem]]) -> list[AnyItem]:
+    """The first of each group, then the second of each, and so on."""
+    return [item for turn in zip_longest(*groups) for item in turn if item]
 
 
 def _require_enough(labelled: Sequence[AnyItem], these_are: str) -> None:
@@ -72,7 +77,4 @@ def _require_enough(labelled: Sequence[AnyItem], these_are: str) -> None:
 
 
 def _by_question(items: Sequence[AnyItem]) -> list[list[AnyItem]]:
-    questions = defaultdict(list)
-    for item in items:
-        questions[item.cluster].append(item)
-    return list(questions.values())
+    return list(grouped(items, lambda item: item.cluster).values())

@@ -1,10 +1,9 @@
 """The steps that change a judge's prompts: examples, guidelines and roles."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
-from itertools import chain, zip_longest
 from statistics import median
 from typing import Any, cast
 
@@ -17,11 +16,11 @@ from widedeep.kinds import Kind
 from widedeep.kinds.base import differ
 from widedeep.models.backend import Backend
 from widedeep.models.messages import Reply
-from widedeep.records import NOTE, AnyItem
+from widedeep.records import NOTE, AnyItem, grouped
 from widedeep.runs.settings import settings_of
 from widedeep.tuning.choosing import THRESHOLD, Candidate, Version
 from widedeep.tuning.lesson import Example, rendered
-from widedeep.tuning.splitting import FEWEST_QUESTIONS
+from widedeep.tuning.splitting import FEWEST_QUESTIONS, in_turns
 
 PAID_STEPS = ("examples", "guidelines", "roles", "rubric")
 MOST_EXAMPLES, MOST_ERRORS, MOST_GUIDELINES = 6, 8, 4
@@ -106,12 +105,13 @@ class Teacher:
 
     def _shown(self, items: Sequence[AnyItem], most: int, room: int) -> tuple[Example, ...]:
         """Each label in turn, with those first that have a note, and then the shorter half."""
-        usual, by_label = median(map(characters, items)), defaultdict(list)
-        for item in sorted(items, key=lambda i: (not i.extra.get(NOTE), characters(i) > usual)):
-            label = round(item.label) if isinstance(item.label, float) else item.label
-            by_label[label].append(item)
+        usual = median(map(characters, items))
+        ranked = sorted(items, key=lambda i: (not i.extra.get(NOTE), characters(i) > usual))
+        by_label = grouped(
+            ranked, lambda item: round(item.label) if isinstance(item.label, float) else item.label
+        )
         shown: list[Example] = []
-        for item in filter(None, chain(*zip_longest(*by_label.values()))):
+        for item in in_turns(by_label.values()):
             example = Example.of(item, self.kind, item.question in self._tasks)
             if self.settings.get("reference") is False:
                 example = replace(example, reference=None)
