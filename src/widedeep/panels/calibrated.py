@@ -67,8 +67,8 @@ class Calibrated:
 
     def prepare(self, judge: Judge, items: Sequence[AnyItem]) -> Aggregator:
         kind = kind_for(items[0], spec_of(judge).scale)
-        pairs, tasks = kind.pairs_in(items), {i.id: i.task for i in items if len(i.responses) == 1}
-        norms = self.panel.norms
+        pairs, norms = kind.pairs_in(items), self.panel.norms
+        tasks = [item.task for item in items if len(item.responses) == 1]
         require(
             len(tasks if norms else pairs) == len(items),
             f"The panel in {self.path} was fitted on {'single responses' if norms else 'pairs'}, "
@@ -79,10 +79,8 @@ class Calibrated:
             remedy = "Fit it again, or set aggregation.allow_other_judges=true."
             require(self.allow_other_judges, f"{mismatch} {remedy}")
             self._warn_once(f"{mismatch} Its weights and confidence may not hold.")
-        if norms:
-            if len(norms.means) > 1 and (new := sorted({*tasks.values()} - {*norms.means})):
-                self._warn_once(f"The panel has no offset for {listed(new)}, and uses the mean.")
-            return _Rating(self, tasks)
+        if norms and len(norms.means) > 1 and (new := sorted({*tasks} - {*norms.means})):
+            self._warn_once(f"The panel has no offset for {listed(new)}, and uses the mean.")
         if LENGTH not in self.panel.members:
             return self
         lengths = {pair.id: length_review(pair) for pair in pairs}
@@ -101,7 +99,9 @@ class Calibrated:
         asked = self.panel.members.index(pending[0])
         return pending[:1] if self._settled_lead(self._margins(reviews), asked) is None else []
 
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
+    def decide(
+        self, pair_id: str, reviews: Sequence[Review], item: AnyItem | None = None
+    ) -> Verdict:
         panel, margins = self.panel, self._margins(reviews)
         heard = {review.seat for review in reviews}
         if panel.members[-1] not in heard:
@@ -110,21 +110,15 @@ class Calibrated:
                 return self._verdict(pair_id, lead)
         if reviews and all(review.ok for review in reviews):  # Failures may cut a pair short.
             self._require_members(heard)
-        score = float(panel.scores(margins)[0])
-        if np.isnan(score):
-            return Verdict(pair_id, None, TOO_FEW_REVIEWS)
-        return self._verdict(pair_id, score)
-
-    def rate(self, item_id: str, reviews: Sequence[Review], task: str) -> Verdict:
-        """The rating to expect from people, or the likelier of pass and fail with its chance."""
-        if reviews and all(review.ok for review in reviews):
-            self._require_members({review.seat for review in reviews})
-        rating = round(float(self.panel.expected(self._margins(reviews), [task])[0]), DECIMALS)
-        if np.isnan(rating):
-            return Verdict(item_id, status=TOO_FEW_REVIEWS)
-        if self.panel.norms and self.panel.norms.pass_fail:
-            return Verdict(item_id, score=int(rating > 0.5), confidence=max(rating, 1 - rating))
-        return Verdict(item_id, score=rating)
+        expected = float(panel.expected(margins, [item.task if item else ""])[0])
+        if np.isnan(expected):
+            return Verdict(pair_id, status=TOO_FEW_REVIEWS)
+        if not panel.norms:
+            return self._verdict(pair_id, float(panel.scores(margins)[0]))
+        rating = round(expected, DECIMALS)
+        if panel.norms.pass_fail:  # The likelier outcome, with its chance.
+            return Verdict(pair_id, score=int(rating > 0.5), confidence=max(rating, 1 - rating))
+        return Verdict(pair_id, score=rating)
 
     @cached_property
     def _saved(self) -> SavedPanel:
@@ -206,22 +200,6 @@ class _WithLength:
 
     def _with_length(self, reviews: Sequence[Review]) -> list[Review]:
         return [self.lengths[reviews[0].pair_id], *reviews] if reviews else []
-
-
-@dataclass(frozen=True)
-class _Rating:
-    """Knows each item's task, which its reviews do not."""
-
-    calibrated: Calibrated
-    tasks: Mapping[str, str]
-
-    def next_wave(
-        self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
-    ) -> Sequence[Seat]:
-        return self.calibrated.next_wave(reviews, waiting, early_stop=False)
-
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        return self.calibrated.rate(pair_id, reviews, self.tasks[pair_id])
 
 
 def _listed(seats: Collection[Seat]) -> str:

@@ -1,11 +1,11 @@
 """A judge together with what it has learnt from labels."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, cast, get_args
 
-from widedeep.aggregation import Aggregator, waves_of
-from widedeep.errors import InputError, require
+from widedeep.aggregation import Aggregator, verdict_of, waves_of
+from widedeep.errors import require
 from widedeep.evaluation import aggregator_for
 from widedeep.formats import listed
 from widedeep.judge_spec import spec_of
@@ -104,24 +104,12 @@ class Corrected:
             f"This judge was tuned on {'pairs' if responses > 1 else 'single responses'}, "
             "and can judge nothing else.",
         )
-        untuned = kind.aggregator(self.untuned, judge, items)
-        return _Applied(untuned, self.calibration, {item.id: item for item in items})
-
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        raise InputError("A tuned judge's aggregator needs the items: call its `prepare` first.")
-
-
-@dataclass(frozen=True)
-class _Applied:
-    untuned: Aggregator
-    calibration: Calibration
-    items: Mapping[str, AnyItem]
+        return replace(self, untuned=kind.aggregator(self.untuned, judge, items))
 
     def next_wave(
         self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
     ) -> Sequence[Seat]:
         return waves_of(self.untuned)(reviews, waiting, early_stop)
 
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        verdict = self.untuned.decide(pair_id, reviews)
-        return self.calibration.corrected(verdict, self.items[pair_id], reviews)
+    def decide(self, pair_id: str, reviews: Sequence[Review], item: AnyItem) -> Verdict:
+        return self.calibration.corrected(verdict_of(self.untuned, item, reviews), item, reviews)
