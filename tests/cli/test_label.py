@@ -252,6 +252,14 @@ def test_a_fully_labelled_source_is_rehearsed_unless_it_is_relabelled(cli):
     assert cli(*START, "--relabel", "--json").json()["stage"] == "sampling"
 
 
+def test_a_panel_is_rehearsed_if_it_is_known_to_be_fitted_on_other_pairs():
+    run = Result.load(make_run("a" * 200))
+    known, unknown = ({**run.metrics, "fitted": True, "fitted_on": n} for n in (0, None))
+    assert label(replace(run, metrics=known), target=0.8).means.held == 1
+    with pytest.raises(InputError, match="not fitted on"):
+        label(replace(run, metrics=unknown), target=0.8)
+
+
 def test_a_job_refuses_other_data_and_a_newer_format(cli):
     make_run()
     assert "below 1" in cli("label", "run", "--target", 85).err

@@ -24,6 +24,7 @@ from widedeep import (
     TransformersModel,
     WideDeep,
     evaluate,
+    label,
     load_judge,
     tune,
 )
@@ -121,6 +122,15 @@ def test_a_threshold_mends_a_lenient_judge_and_later_figures_leave_its_labels_ou
     assert later["kappa"] == pytest.approx(tuning.after.value)
     with pytest.raises(InputError, match="tuned on single responses"):
         evaluate([Item("q", ("1", "2"))], tuning.judge)
+
+
+def test_the_labels_that_a_judge_was_tuned_on_vouch_for_nothing_later():
+    items = lenient(200)
+    judge = tune(items[:100], Reads("pass_fail")).judge
+    unlabelled = [replace(item, label=None) for item in items]
+    assert evaluate(unlabelled, judge).metrics["fitted_on"] == 100
+    run = evaluate([*items[:100], *unlabelled[100:]], judge)
+    assert label(run, target=0.7, format="none").stage == "sampling"
 
 
 def test_each_source_gets_a_threshold_of_its_own_where_the_labels_support_it():

@@ -134,7 +134,7 @@ def _change(job: Job, goal: dict[str, Any], rates: dict[str, Any]) -> None:
 def _require_evidence(job: Job) -> None:
     require(
         job.goal.sample or not job.is_fitted,
-        "The panel may have been fitted on the stored labels, so they can't vouch for it. "
+        "The judge may have been fitted on the stored labels, so they can't vouch for it. "
         "Give a --sample above 0.",
     )
 

@@ -151,7 +151,7 @@ def rehearsed(job: Job, run: Result, draws: int) -> tuple[Means, Savings]:
 
 def _measurable(run: Result) -> set[str]:
     """An earlier release's panel did not record its items, and may have been fitted on any."""
-    if run.metrics.get("fitted") and not run.metrics.get("fitted_on"):
+    if run.metrics.get("fitted") and run.metrics.get("fitted_on") is None:
         return set()
     return {item.id for item in run.measured_items if has_label(item)}
 

@@ -97,7 +97,8 @@ def draft(
     cases = without_labels(cases, form) if relabel else cases
     metrics = run.metrics if run else {}
     job = Job(folder, source.name, fingerprint(cases), Goal(), metrics.get("cost_usd"), cases, form)
-    job.is_fitted, job.left_out = bool(metrics.get("fitted")), [*Intake.of(source.items).left_out]
+    job.is_fitted = bool(metrics.get("fitted") or metrics.get("fitted_on"))
+    job.left_out = [*Intake.of(source.items).left_out]
     return job
 
 

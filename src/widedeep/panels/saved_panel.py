@@ -42,7 +42,8 @@ def keys_of(item: AnyItem) -> list[str]:
 
 
 def is_among(item: AnyItem, fitted_on: frozenset[str]) -> bool:
-    return item.label is not None and not fitted_on.isdisjoint(keys_of(item))
+    """Also without a label, since a labelling job may bring it back."""
+    return not fitted_on.isdisjoint(keys_of(item))
 
 
 def write_panel(path: Path, saved: SavedPanel) -> None:
