@@ -32,7 +32,7 @@ def folder(tmp_path, monkeypatch):
 
 def start(model, **settings):
     llm = LocalModel(str(model), **{"context": 512, "threads": 1} | settings)
-    return closing(EmbeddedServer.start(llm))
+    return closing(EmbeddedServer(llm))
 
 
 def client(server, key=None):
@@ -95,7 +95,10 @@ def test_a_folder_is_converted_once_until_it_changes(folder):
     written = file.stat().st_mtime_ns
     assert gguf_file(str(folder), None, "F16").stat().st_mtime_ns == written
     assert folder not in file.parents
-    write_checkpoint(folder, seed=1, rope_theta=12345)
+    before = {source: source.stat() for source in folder.iterdir()}
+    write_checkpoint(folder, seed=1)
+    for source, stat in before.items():  # As after a copy from an image, whose dates are fixed.
+        os.utime(source, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert gguf_file(str(folder), None, "F16").read_bytes() != file.read_bytes()
 
 
@@ -127,12 +130,15 @@ def test_bad_settings_and_paths_are_named(folder):
     for model, settings, message in [
         (folder, {"quantization": "Q4_K"}, "Did you mean 'Q4_0'"),
         (folder, {"threads": 0}, "threads must be at least 1"),
+        (folder, {"context": None}, "context must be a whole number"),
         (folder / "absent.gguf", {}, "does not exist"),
         (folder / "config.json", {}, "not a GGUF file"),
         (folder.parent, {}, "neither GGUF files nor safetensors"),
     ]:
         with pytest.raises(InputError, match=message):
             start(model, **settings)
+    with pytest.raises(InputError, match="model must be text"):
+        LocalModel(folder)
 
 
 def test_a_file_that_llama_cpp_rejects_is_one_line(folder, capfd):
@@ -182,7 +188,7 @@ def test_the_server_ends_with_its_parent(folder, name):
         # The child inherits this descriptor, so the pipe closes only when both have ended.
         "import functools, subprocess\n"
         "subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[os.dup(1)])\n"
-        "server = EmbeddedServer.start(LocalModel(sys.argv[1], context=256, threads=1))\n"
+        "server = EmbeddedServer(LocalModel(sys.argv[1], context=256, threads=1))\n"
         "print('serving', flush=True)\n"
         "signal.signal(signal.SIGINT, lambda *_: sys.exit())\n"
         f"os.killpg(0, signal.{name})\n"

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,14 +28,12 @@ class Repository:
 
     def cached_snapshot(self) -> Path | None:
         """The folder of what was downloaded before, named by its commit. Needs no network."""
-        with self._explained():
-            try:
-                folder = hub.snapshot_download(
-                    self.name, revision=self.revision, local_files_only=True, allow_patterns=[]
-                )
-            except errors.LocalEntryNotFoundError:
-                return None
-        return Path(folder)
+        with self._explained(), suppress(errors.LocalEntryNotFoundError):
+            folder = hub.snapshot_download(
+                self.name, revision=self.revision, local_files_only=True, allow_patterns=[]
+            )
+            return Path(folder)
+        return None
 
     def file_names(self) -> list[str]:
         with self._explained():
@@ -77,14 +75,11 @@ class Repository:
             )
         if isinstance(error, errors.RevisionNotFoundError):
             return InputError(f"{self.name} has no revision {self.revision!r} on Hugging Face.")
-        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (
-            401,
-            403,
-            404,
-        ):
+        status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+        if status in (401, 403, 404):
             return InputError(
-                f"Hugging Face has no model {self.name} that you can read "
-                f"(HTTP {error.response.status_code}). Check the name, or set HF_TOKEN."
+                f"Hugging Face has no model {self.name} that you can read (HTTP {status}). "
+                "Check the name, or set HF_TOKEN."
             )
         cause = cause_of(error).rstrip(".")
         return RunStopped(

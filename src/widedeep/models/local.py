@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Literal, TypeVar
 
-from widedeep.errors import require
+from widedeep.errors import checked, require
 from widedeep.models.backend import Backend, Connection
 
 T = TypeVar("T")
@@ -33,6 +33,7 @@ class _OnThisMachine(Backend):
         require(threads is None or threads >= 1, f"threads must be at least 1, not {threads}.")
 
 
+@checked
 @dataclass(frozen=True)
 class LocalModel(_OnThisMachine):
     """A Hugging Face model that llama.cpp serves. It also takes `Backend`'s arguments.
@@ -57,10 +58,11 @@ class LocalModel(_OnThisMachine):
         from widedeep.models.hosted.transport import Transport
         from widedeep.models.llamacpp.serve import EmbeddedServer
 
-        server = await in_background(partial(EmbeddedServer.start, self))
+        server = await in_background(partial(EmbeddedServer, self))
         return Transport(self, server.base_url, server.api_key, on_close=server.close)
 
 
+@checked
 @dataclass(frozen=True)
 class TransformersModel(_OnThisMachine):
     """A Hugging Face chat model that PyTorch runs in bfloat16, on a GPU if there is one.
@@ -79,10 +81,6 @@ class TransformersModel(_OnThisMachine):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            self.quantization in ("int8", None),
-            f"quantization must be int8 or null for this backend, not {self.quantization!r}.",
-        )
         require(
             set(self.extra) <= set(_TRANSFORMERS_EXTRAS),
             f"extra can set only {', '.join(_TRANSFORMERS_EXTRAS)} for this backend.",

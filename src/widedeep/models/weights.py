@@ -59,7 +59,12 @@ def local_weights_hash(llm: object) -> str | None:
     """None unless this is a backend whose model is a file or a folder."""
     if not isinstance(llm, Backend) or isinstance(llm, Model):
         return None
-    files = [path := Path(llm.model).expanduser()]
+    return content_hash(Path(llm.model).expanduser())
+
+
+def content_hash(path: Path) -> str | None:
+    """Of a model's file, or of those in its folder. None if there are none."""
+    files = [path]
     if path.is_dir():
         inside = sorted([*path.iterdir(), *path.glob("*/*.gguf")])
         files = [file for file in inside if _MODEL_FILE.fullmatch(file.name)]
@@ -82,10 +87,10 @@ def _remembered_hash(file: Path, stamp: str) -> str:
     memo = Path(HF_ASSETS_CACHE, "widedeep", "sha256-format1", digest(f"{file} {stamp}"))
     with suppress(OSError):
         return memo.read_text()
-    content_hash = _sha256(file)
+    file_hash = _sha256(file)
     with suppress(OSError):
-        write_text(memo, content_hash)
-    return content_hash
+        write_text(memo, file_hash)
+    return file_hash
 
 
 def _sha256(file: Path) -> str:

@@ -1,11 +1,11 @@
 """Turn a safetensors checkpoint of the Llama family into a GGUF file, a tensor at a time."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import gguf
 import numpy as np
@@ -25,7 +25,7 @@ _PLAIN = {
     "hidden_act": "silu",
     "no_rope_layer_interval": 4,
 }
-_STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_FLOATS = ("F32", "F16", "BF16")
 _ROWS_AT_ONCE = 1024
 
 _LLAMA3_WORDS = (
@@ -62,22 +62,36 @@ _DISARM_MARKERS = """
 """.strip()
 
 
-def check_convertible(folder: Path, model: str) -> None:
-    """Refuse what can be refused without the weights."""
-    with _reading(model):
-        _Vocabulary.read(folder, _config(folder, model), model)
+class Conversion:
+    """Making one needs no weights, so a model is refused before gigabytes are downloaded."""
 
+    def __init__(self, folder: Path, model: str, quantization: str) -> None:
+        self._folder = folder
+        self._model = model
+        self._wanted = GGMLQuantizationType[quantization]
+        with _reading(model):
+            self._config = _config(folder, model)
+            self._writer = gguf.GGUFWriter(None, self._config["model_type"])
+            _add_sizes(self._writer, self._config)
+            self._writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantization}"])
+            _add_vocabulary(self._writer, folder, self._config, model)
 
-def convert(folder: Path, target: Path, quantization: str) -> None:
-    with _reading(str(folder)):
-        config = _config(folder, str(folder))
-        vocabulary = _Vocabulary.read(folder, config, str(folder))
-        weights = _weights(folder, config, GGMLQuantizationType[quantization])
-        with closing(gguf.GGUFWriter(target, config["model_type"])) as writer:
-            _describe(writer, config)
-            writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantization}"])
-            vocabulary.add_to(writer)
-            _write(writer, weights)
+    def write(self, target: Path) -> None:
+        config = self._config
+        heads = {"attn_q": config["num_attention_heads"], "attn_k": config["num_key_value_heads"]}
+        with _reading(self._model), closing(self._writer) as writer:
+            weights = []
+            for name, tensor in _tensors(self._folder, config):
+                role = name.split(".")[-2]
+                kind = _kind(role, tensor, self._wanted)
+                shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
+                writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), kind)
+                weights.append((tensor, kind, heads.get(role)))
+            writer.write_header_to_file(target)
+            writer.write_kv_data_to_file()
+            writer.write_ti_data_to_file()
+            for tensor, kind, rotary_heads in weights:
+                writer.write_tensor_data(_encode(tensor, kind, rotary_heads))
 
 
 @contextmanager
@@ -112,7 +126,7 @@ def _config(folder: Path, model: str) -> dict[str, Any]:
     return config
 
 
-def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _add_sizes(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     head_size = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_vocab_size(config["vocab_size"])
@@ -129,45 +143,23 @@ def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-@dataclass(frozen=True)
-class _Weight:
-    name: str
-    source: LocalTensor
-    kind: GGMLQuantizationType
-    rotary_heads: int | None
-
-    @property
-    def byte_shape(self) -> tuple[int, ...]:
-        return gguf.quant_shape_to_byte_shape(self.source.shape, self.kind)
-
-    def encode(self) -> NDArray[np.uint8]:
-        stored = self.source.mmap_bytes().view(_STORED_AS[self.source.dtype])
-        rows = np.asarray(stored).reshape(-1, self.source.shape[-1])
-        if self.rotary_heads:
-            rows = rows[_rotary_order(len(rows), self.rotary_heads)]
-        blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-        encoded = [gguf.quantize(_as_float32(block), self.kind) for block in blocks]
-        return np.concatenate(encoded).view(np.uint8)
-
-
-def _weights(folder: Path, config: dict[str, Any], wanted: GGMLQuantizationType) -> list[_Weight]:
+def _tensors(folder: Path, config: dict[str, Any]) -> list[tuple[str, LocalTensor]]:
+    """The checkpoint's tensors, under the names that llama.cpp knows."""
     layers = config["num_hidden_layers"]
     names = gguf.get_tensor_name_map(_ARCHITECTURES[config["model_type"]], layers)
-    heads = {"attn_q": config["num_attention_heads"], "attn_k": config["num_key_value_heads"]}
-    weights = []
+    tensors = []
     for file in sorted(folder.glob("model*.safetensors")):
         for key, tensor in SafetensorsLocal(file).tensors.items():
             if key.endswith(".inv_freq"):  # llama.cpp computes these.
                 continue
             name = names.get_name(key, try_suffixes=[".weight"])
-            if name is None or tensor.dtype not in _STORED_AS:
+            if name is None or tensor.dtype not in _FLOATS:
                 raise InputError(f"Cannot convert {key} ({tensor.dtype}) in {file}.")
-            role = name.split(".")[-2]
-            weights.append(_Weight(name, tensor, _kind(role, tensor, wanted), heads.get(role)))
+            tensors.append((name, tensor))
     # Nine tensors a layer, the embedding, the last norm, and an output unless it is the embedding.
     needed = 9 * layers + 2 + (not config.get("tie_word_embeddings"))
-    require(len(weights) >= needed, f"{folder} has only {len(weights)} of its {needed} tensors.")
-    return weights
+    require(len(tensors) >= needed, f"{folder} has only {len(tensors)} of its {needed} tensors.")
+    return tensors
 
 
 def _kind(role: str, tensor: LocalTensor, wanted: GGMLQuantizationType) -> GGMLQuantizationType:
@@ -181,57 +173,35 @@ def _kind(role: str, tensor: LocalTensor, wanted: GGMLQuantizationType) -> GGMLQ
     return wanted
 
 
-def _rotary_order(rows: int, heads: int) -> NDArray[np.intp]:
-    """Checkpoints rotate a head's row i with row i + half; llama.cpp rotates neighbours."""
-    return np.arange(rows).reshape(heads, 2, -1).transpose(0, 2, 1).ravel()
+def _encode(tensor: LocalTensor, kind: GGMLQuantizationType, heads: int | None) -> NDArray[Any]:
+    stored_as = GGMLQuantizationType[tensor.dtype]
+    shape = gguf.quant_shape_to_byte_shape(tensor.shape, stored_as)
+    rows = np.atleast_2d(np.asarray(tensor.mmap_bytes()).reshape(shape))
+    if heads:  # Checkpoints rotate a head's row i with row i + half; llama.cpp rotates neighbours.
+        rows = rows[np.arange(len(rows)).reshape(heads, 2, -1).transpose(0, 2, 1).ravel()]
+    blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+    floats = (gguf.dequantize(block, stored_as) for block in blocks)
+    return np.concatenate([gguf.quantize(block, kind) for block in floats])
 
 
-def _as_float32(block: NDArray[Any]) -> NDArray[np.float32]:
-    if block.dtype == np.uint16:  # A bfloat16 is the upper half of a float32.
-        return (block.astype(np.uint32) << 16).view(np.float32)
-    return block.astype(np.float32)
-
-
-def _write(writer: gguf.GGUFWriter, weights: list[_Weight]) -> None:
-    for weight in weights:
-        shape = weight.byte_shape
-        size = int(np.prod(shape))
-        writer.add_tensor_info(weight.name, shape, np.dtype(np.uint8), size, weight.kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_ti_data_to_file()
-    for weight in weights:
-        writer.write_tensor_data(weight.encode())
-
-
-@dataclass(frozen=True)
-class _Vocabulary:
+def _add_vocabulary(
+    writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], model: str
+) -> None:
     """The tokenizer and chat template, in the form that llama.cpp reads."""
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_splitter(tokenizer, model))
+    tokens = _tokens(tokenizer, config["vocab_size"])
+    writer.add_token_list([text for text, _ in tokens])
+    writer.add_token_types([kind for _, kind in tokens])
 
-    splitter: str
-    tokens: list[tuple[str, gguf.TokenType]]
-    special: gguf.SpecialVocab
-
-    @classmethod
-    def read(cls, folder: Path, config: dict[str, Any], model: str) -> Self:
-        tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-        splitter = _splitter(tokenizer, model)
-        special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=config["vocab_size"])
-        special.add_special_token.setdefault("bos", False)
-        template = _SMOLLM3_TEMPLATE if config["model_type"] == "smollm3" else special.chat_template
-        if not isinstance(template, str):
-            raise InputError(
-                f"{model} has no single chat template. Use an instruction-tuned model."
-            )
-        special.chat_template = _DISARM_MARKERS + template
-        return cls(splitter, _tokens(tokenizer, config["vocab_size"]), special)
-
-    def add_to(self, writer: gguf.GGUFWriter) -> None:
-        writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(self.splitter)
-        writer.add_token_list([text for text, _ in self.tokens])
-        writer.add_token_types([kind for _, kind in self.tokens])
-        self.special.add_to_gguf(writer, quiet=True)
+    special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=config["vocab_size"])
+    special.add_special_token.setdefault("bos", False)
+    template = _SMOLLM3_TEMPLATE if config["model_type"] == "smollm3" else special.chat_template
+    if not isinstance(template, str):
+        raise InputError(f"{model} has no single chat template. Use an instruction-tuned model.")
+    special.chat_template = _DISARM_MARKERS + template
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _splitter(tokenizer: dict[str, Any], model: str) -> str:

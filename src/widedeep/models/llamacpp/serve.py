@@ -9,9 +9,8 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Self
+from typing import IO
 
 from widedeep.errors import InputError, RunStopped, WideDeepError
 from widedeep.models.llamacpp.store import gguf_file
@@ -25,63 +24,53 @@ _WORKER = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
 _NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
-@dataclass(frozen=True)
 class EmbeddedServer:
     """A running model. It ends with `close`, or with this process, however that ends."""
 
-    base_url: str
-    api_key: str = field(repr=False)
-    process: subprocess.Popen[bytes] = field(repr=False)
-
-    @classmethod
-    def start(cls, llm: LocalModel) -> Self:
+    def __init__(self, llm: LocalModel) -> None:
         """Serve a Hugging Face model, a model folder or a GGUF file, and wait until it answers."""
-        api_key = secrets.token_urlsafe(32)
+        file = gguf_file(llm.model, llm.revision, llm.quantization)
+        self.api_key = secrets.token_urlsafe(32)
+        log.info("Starting %s on this machine.", llm.model)
+        with tempfile.TemporaryFile() as messages:
+            self._process = subprocess.Popen(
+                _WORKER,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=messages,
+                env=_NO_SPINNING | dict(os.environ),
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
+            )
+            try:
+                if not (address := self._handshake(llm, file)):
+                    raise _failure(file, self._process.wait(), messages)
+            except BaseException:
+                self.close()
+                raise
+        self.base_url = f"{address}/v1"
+
+    def close(self) -> None:
+        with self._process:  # Which closes its pipes, and waits for it.
+            self._process.kill()  # It holds nothing worth saving.
+
+    def _handshake(self, llm: LocalModel, file: Path) -> str:
+        """The child's address, or nothing if it died. Others can read arguments, but no pipe."""
+        assert self._process.stdin
+        assert self._process.stdout
         settings = {
-            "file": str(gguf_file(llm.model, llm.revision, llm.quantization)),
+            "file": str(file),
             "name": llm.model,
-            "api_key": api_key,
+            "api_key": self.api_key,
             "context": llm.context,
             "threads": llm.threads,
         }
-        log.info("Starting %s on this machine.", llm.model)
-        process, address = _launch(settings)
-        return cls(f"{address}/v1", api_key, process)
-
-    def close(self) -> None:
-        _end(self.process)
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(settings).encode() + b"\n")
+        return self._process.stdout.readline().decode().strip()
 
 
-def _launch(settings: dict[str, object]) -> tuple[subprocess.Popen[bytes], str]:
-    with tempfile.TemporaryFile() as messages:
-        process = subprocess.Popen(
-            _WORKER,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=messages,
-            env=_NO_SPINNING | dict(os.environ),
-            start_new_session=True,  # Ctrl-C is for the parent to handle.
-        )
-        try:
-            if address := _handshake(process, json.dumps(settings)):
-                return process, address
-            raise _failure(str(settings["file"]), process.wait(), messages)
-        except BaseException:
-            _end(process)
-            raise
-
-
-def _handshake(process: subprocess.Popen[bytes], settings: str) -> str:
-    """The child's address, or nothing if it died. Other users can read arguments, but no pipe."""
-    assert process.stdin
-    assert process.stdout
-    with suppress(BrokenPipeError):
-        process.stdin.write(settings.encode() + b"\n")
-        process.stdin.flush()
-    return process.stdout.readline().decode().strip()
-
-
-def _failure(file: str, status: int, messages: IO[bytes]) -> WideDeepError:
+def _failure(file: Path, status: int, messages: IO[bytes]) -> WideDeepError:
     messages.seek(0)
     text = messages.read().decode(errors="replace")
     if re.search(r"failed to allocate|bad_alloc", text) or status == -9:
@@ -92,11 +81,3 @@ def _failure(file: str, status: int, messages: IO[bytes]) -> WideDeepError:
         return InputError(f"llama.cpp cannot load {file}: {cause[1].strip()}.")
     last_words = text.strip().rpartition("\n")[2] or f"exit status {status}"
     return RunStopped(f"llama.cpp could not serve {file}: {last_words}")
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    process.kill()  # It holds nothing worth saving.
-    process.wait()
-    for pipe in filter(None, (process.stdin, process.stdout)):
-        with suppress(BrokenPipeError):
-            pipe.close()

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +11,7 @@ from huggingface_hub import cached_assets_path, constants
 
 from widedeep.errors import InputError, RunStopped, require, suggest
 from widedeep.models.hub import Repository
-from widedeep.models.messages import digest
+from widedeep.models.weights import content_hash
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,6 @@ FORMAT = 1
 QUANTIZATIONS = ("F16", "Q8_0", "Q4_0")
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _WEIGHTS = re.compile(r"model[^/]*\.safetensors")
-_PART = re.compile(r"-\d{5}-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 # Image encoders, draft models for speculative decoding, and data for quantizing.
 _SIDE_FILE = re.compile(r"mmproj|^(mtp|eagle3|dflash|dspark)-")
 _MAYBE_SIDE_FILE = re.compile(r"imatrix|(mtp|eagle3|dflash|dspark)-")
@@ -27,7 +27,6 @@ _MAYBE_SIDE_FILE = re.compile(r"imatrix|(mtp|eagle3|dflash|dspark)-")
 
 def gguf_file(model: str, revision: str | None, quantization: str) -> Path:
     path, quantization = Path(model).expanduser(), quantization.upper()
-    require(model.strip(), "The model's name is empty.")
     if path.is_dir():
         return _from_folder(path.resolve(), quantization)
     if path.is_file():
@@ -45,13 +44,8 @@ def _from_folder(folder: Path, quantization: str) -> Path:
     if parts := _gguf_parts(names, quantization):
         return folder / parts[0]
     _require_convertible(str(folder), names, quantization)
-    sources = [name for name in names if name in _DESCRIPTION or _WEIGHTS.fullmatch(name)]
-    stats = [(folder / name).stat() for name in sources]
-    state = repr([str(folder), sources, [(stat.st_size, stat.st_mtime_ns) for stat in stats]])
-    version = digest(state)[:16]
-    return _convert_once(
-        _converted(folder.name, version, quantization), quantization, lambda: folder
-    )
+    target = _converted(folder.name, str(content_hash(folder)), quantization)
+    return _convert_once(folder, str(folder), target, quantization, fetch_weights=lambda: None)
 
 
 def _already_here(repository: Repository, quantization: str) -> Path | None:
@@ -69,38 +63,33 @@ def _from_hub(repository: Repository, quantization: str) -> Path:
         return repository.download(parts) / parts[0]
     _require_convertible(repository.name, names, quantization)
     snapshot = repository.download(name for name in _DESCRIPTION if name in names)
-
-    def fetch_weights() -> Path:
-        from widedeep.models.llamacpp.convert import check_convertible
-
-        check_convertible(snapshot, repository.name)  # Before gigabytes are downloaded for nothing.
-        return Repository(repository.name, snapshot.name).download(
-            filter(_WEIGHTS.fullmatch, names)
-        )
-
-    converted = _converted(repository.name, snapshot.name, quantization)
-    return _convert_once(converted, quantization, fetch_weights)
+    weights = filter(_WEIGHTS.fullmatch, names)
+    fetch_weights = partial(Repository(repository.name, snapshot.name).download, weights)
+    target = _converted(repository.name, snapshot.name, quantization)
+    return _convert_once(snapshot, repository.name, target, quantization, fetch_weights)
 
 
-def _convert_once(target: Path, quantization: str, checkpoint: Callable[[], Path]) -> Path:
+def _convert_once(
+    folder: Path, model: str, target: Path, quantization: str, fetch_weights: Callable[[], object]
+) -> Path:
     if target.is_file():
         return target
-    from widedeep.models.llamacpp.convert import convert
+    from widedeep.models.llamacpp.convert import Conversion
 
     draft = target.with_suffix(".partial")
     with FileLock(target.with_suffix(".lock")):
         if target.is_file():
             return target
-        folder = checkpoint()
-        log.info("Converting the model to %s, once, into %s.", quantization, target.parent)
         try:
-            convert(folder, draft, quantization)
-            draft.replace(target)
+            conversion = Conversion(folder, model, quantization)
+            fetch_weights()
+            log.info("Converting the model to %s, once, into %s.", quantization, target.parent)
+            conversion.write(draft)
+            return draft.replace(target)
         except OSError as error:
             raise RunStopped(f"Cannot convert the model into {target.parent}: {error}.") from error
         finally:
             draft.unlink(missing_ok=True)
-    return target
 
 
 def _converted(name: str, version: str, quantization: str) -> Path:
@@ -113,20 +102,16 @@ def _names_in(folder: Path) -> list[str]:
     return sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
 
 
-def _gguf_parts(names: Iterable[str], quantization: str) -> list[str]:
+def _gguf_parts(names: list[str], quantization: str) -> list[str]:
     """The file with this quantization, or all the parts of a split one, or nothing."""
-    ending = re.compile(rf"(^|[-./_]){re.escape(quantization)}\.gguf$", re.IGNORECASE)
-    models: dict[str, list[str]] = {}
-    for name in sorted(
-        filter(_is_gguf_model, names), key=lambda name: (_may_be_side_file(name), name)
-    ):
-        if ending.search(whole := _PART.sub("", name)):
-            models.setdefault(whole, []).append(name)
-    for parts in models.values():
-        split = _PART.search(parts[0])
-        numbered = [name for name in parts if _PART.search(name)]
-        if not split or len(numbered) == int(split[1]):
-            return numbered if split else parts[:1]
+    first_part = rf"(?i)(?:^|[-./_]){re.escape(quantization)}(?:-00001-of-(\d{{5}}))?\.gguf$"
+    models = filter(_is_gguf_model, names)
+    for name in sorted(models, key=lambda name: (_may_be_side_file(name), name)):
+        if match := re.search(first_part, name):
+            count = int(match[1] or 1)
+            parts = [name.replace("-00001-", f"-{part + 1:05}-") for part in range(count)]
+            if set(parts) <= set(names):
+                return parts
     return []
 
 
