@@ -199,6 +199,21 @@ def test_an_upload_or_creation_whose_answer_is_lost_is_not_repeated(judged, endp
     assert (endpoint.sizes, endpoint.files) == ([4], {})
 
 
+def test_a_batch_that_may_exist_is_not_forgotten_when_the_search_is_refused(judged, endpoint):
+    statuses = {("POST", "/v1/batches"): 502, ("GET", "/v1/batches"): 429}
+
+    def lost_then_limited(request):
+        status = statuses.get((request.method, request.path))
+        return status and error(status)
+
+    endpoint.trouble = lost_then_limited
+    with pytest.raises(RunStopped):
+        judged(made_up(2), **ONE_LAYER)
+    statuses.clear()
+    assert all_right(judged(made_up(2), **ONE_LAYER))
+    assert (endpoint.sizes, endpoint.files) == ([4], {})
+
+
 def test_an_outage_stops_the_run_and_keeps_the_batch(judged, endpoint, tmp_path):
     endpoint.trouble = lambda request: error(503) if request.method == "GET" else None
     with pytest.raises(RunStopped, match="stays open"):

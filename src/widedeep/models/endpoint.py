@@ -97,18 +97,25 @@ class Endpoint:
 
     async def _attempt(self, request: Request, key: str, meter: Meter, urgent: bool) -> Reply:
         self._raise_if_stopped()
-        connection = await self._connect()
+        self._connection = self._connection or asyncio.create_task(self._llm.connect())
+        connection = await asyncio.shield(self._connection)
         tokens = 0
         if self._llm.tokens_per_minute:
             tokens = request.likely_prompt_tokens() + self._llm.token_limit(request)
         episode = await self._limiter.acquire(tokens, urgent)
         number = self._sent = self._sent + 1
         try:
-            reply = await self._within_budget(connection, request, key, meter)
+            self._raise_if_stopped()
+            if self._budget:
+                reply = await self._within_budget(self._budget, connection, request, key)
+            else:
+                reply = await self._exchange(connection, request, key)
         except Fault as fault:
+            meter.unanswered += fault.maybe_billed
             self._respond_to(fault, episode)
             raise
         else:
+            meter.pay(self._llm.bill(reply))
             self._limiter.succeeded()
             self._last_answered, self._throttled_since = max(self._last_answered, number), None
             self._gives_logprobs |= bool(reply.logprobs)
@@ -117,30 +124,24 @@ class Endpoint:
             self._limiter.release()
 
     async def _within_budget(
-        self, connection: Connection, request: Request, key: str, meter: Meter
+        self, budget: Budget, connection: Connection, request: Request, key: str
     ) -> Reply:
-        most, limit = 0.0, self._llm.token_limit(request)
-        if self._budget:
-            most = self._llm.estimate(request.most_prompt_tokens(), limit, worst=True) or 0
-        reservation = self._reservation(most)
-        self._raise_if_stopped()
-        if self._budget:
-            await self._budget.reserve(reservation)
+        limit = self._llm.token_limit(request)
+        most = self._llm.estimate(request.most_prompt_tokens(), limit, worst=True) or 0
+        await budget.reserve(reservation := self._reservation(most))
         charge, billed = 0.0, False
         try:
             self._raise_if_stopped()
             charge = most  # Stays so if the bill is never learnt.
             reply = await self._exchange(connection, request, key)
-            meter.pay(cost := self._llm.bill(reply))
+            cost = self._llm.bill(reply)
             charge, billed = most if cost is None else cost, True
             return reply
         except Fault as fault:
-            meter.unanswered += fault.maybe_billed
             charge = most if fault.maybe_billed else 0.0
             raise
         finally:
-            if self._budget:
-                self._budget.settle(reservation, charge, billed)
+            budget.settle(reservation, charge, billed)
 
     def _reservation(self, most: float) -> Reservation:
         return Reservation(most, self._llm.timeout, self._name if most else "")
@@ -217,11 +218,6 @@ class Endpoint:
         with suppress(TimeoutError):
             async with asyncio.timeout(max(pause, min(retry_after or 0, LONGEST_WAIT))):
                 await self._stopping.wait()
-
-    async def _connect(self) -> Connection:
-        if self._connection is None:
-            self._connection = asyncio.create_task(self._llm.connect())
-        return await asyncio.shield(self._connection)
 
     def _stop_because(self, cause: str, fault: Fault | None = None) -> NoReturn:
         redact = self._llm.redact

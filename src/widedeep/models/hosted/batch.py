@@ -7,13 +7,13 @@ direct calls, and whatever is asked again joins the next wave.
 import asyncio
 import logging
 import sys
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from filelock import FileLock
 
+from widedeep.concurrency import together
 from widedeep.models import faults
 from widedeep.models.backend import Connection
 from widedeep.models.budget import Budget, Reservation
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from openai.types import Batch
 
     from widedeep.models.hosted.batch_api import BatchApi
-    from widedeep.models.hosted.transport import Transport
 
 MOST_LINES, MOST_BYTES = 50_000, 200_000_000
 _WINDOW_SECONDS = 24 * 3600
@@ -66,16 +65,10 @@ class BatchEndpoint(Endpoint):
     async def close(self) -> None:
         if self._waves and self._waves.cancel():
             await asyncio.wait([self._waves])
-        if self._waves:
-            await self._api.close()
         await super().close()
 
     async def _exchange(self, connection: Connection, request: Request, key: str) -> Reply:
-        if self._waves is None:
-            from widedeep.models.hosted.batch_api import BatchApi
-
-            transport = cast("Transport", connection)
-            self._dialect, self._api = transport.dialect, BatchApi(self._llm, transport)
+        self._api = cast("BatchApi", connection)
         if self._waves is None or self._waves.done():
             self._waves = asyncio.create_task(self._send_waves())
         self._waiting[key] = call = _Call(request, asyncio.get_running_loop().create_future())
@@ -122,18 +115,16 @@ class BatchEndpoint(Endpoint):
             jobs = [self._submit_and_collect(record) for record in earlier if record.take()]
             is_shared = any(record.lines.keys() & self._waiting.keys() for record in earlier)
             if not jobs and not is_shared:
-                jobs = [
-                    self._submit_and_collect(record, lines) for record, lines in self._new_batches()
-                ]
+                jobs = [self._submit_and_collect(*batch) for batch in self._new_batches()]
         if is_shared and not jobs:  # Another command is waiting for those replies.
             await asyncio.sleep(self._llm.poll_seconds)
-        await _finish_all(jobs)
+        await together(jobs)
 
     def _new_batches(self) -> Iterator[tuple[OpenBatch, list[bytes]]]:
         parts: list[dict[str, tuple[bytes, Sent]]] = []
         most, size = self._queue_holds or MOST_LINES, 0
         for key, call in self._waiting.items():
-            body, sent = self._dialect.write(call.request)
+            body, sent = self._api.dialect.write(call.request)
             line = self._api.line(key, body)
             if not parts or len(parts[-1]) == most or size + len(line) > MOST_BYTES:
                 if parts and self._queue_holds:
@@ -215,7 +206,7 @@ class BatchEndpoint(Endpoint):
             except Fault as fault:
                 if fault.remedy is Remedy.SLOW_DOWN:  # Waves are slow enough, and must be few.
                     fault.remedy, fault.reason = Remedy.RETRY, faults.SERVER_ERROR
-                failures[key] = self._dialect.learn(fault, sent)
+                failures[key] = self._api.dialect.learn(fault, sent)
         self._cache.flush()
         # First: a run that has its answers ends, and would leave its files with the provider.
         await self._api.forget(record, batch)
@@ -231,20 +222,13 @@ class BatchEndpoint(Endpoint):
         response = result.get("response") or {}
         status, body = response.get("status_code"), response.get("body")
         if status == 200:
-            return replace(self._dialect.read(body, sent), rate=BATCH_RATE, seconds=None)
+            return replace(self._api.dialect.read(body, sent), rate=BATCH_RATE, seconds=None)
         raise faults.diagnose(status or 200, body or result.get("error"), {}, sent.settings)
 
     def _answer(self, key: str, outcome: Reply | Exception) -> None:
-        if call := self._waiting.pop(key, None):
-            with suppress(asyncio.InvalidStateError):  # Its caller was cancelled.
-                if isinstance(outcome, Reply):
-                    call.answer.set_result(outcome)
-                else:
-                    call.answer.set_exception(outcome)
-
-
-async def _finish_all(jobs: Sequence[Awaitable[None]]) -> None:
-    """If one batch fails, the others are still seen through: they are paid for."""
-    for result in await asyncio.gather(*jobs, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
+        if not (call := self._waiting.pop(key, None)) or call.answer.cancelled():
+            return
+        if isinstance(outcome, Reply):
+            call.answer.set_result(outcome)
+        else:
+            call.answer.set_exception(outcome)

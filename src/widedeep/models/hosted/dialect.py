@@ -72,11 +72,22 @@ class Dialect:
         return json.dumps(body, ensure_ascii=False).encode(errors="replace"), Sent(settings, notes)
 
     def read(self, content: bytes | Any, sent: Sent) -> Reply:
-        reply = _read_completion(content, sent, self._rates)
-        is_empty = not reply.text and reply.status in (faults.NO_LOGPROBS, faults.EMPTY_REPLY)
-        if is_empty and _token_limit_too_low(sent):
-            raise Fault(Remedy.REMEMBER, faults.TRUNCATED, maybe_billed=True)
-        return reply
+        """The reply in a 200 response, or a `Fault`."""
+        try:
+            completion = json.loads(content) if isinstance(content, bytes) else content
+            if completion.get("error") and not completion.get("choices"):
+                raise _inner_fault(completion["error"], sent)
+            return Reply(
+                *_read_choice(completion["choices"][0], sent),
+                served_model=str(completion["model"]) if completion.get("model") else None,
+                sent=sent.settings,
+                notes=tuple(sent.notes),
+                rate=self._rates.get(str(completion.get("service_tier")), 1.0),
+                **_token_counts(completion.get("usage")),
+            )
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            detail = "HTTP 200 without a chat completion; check llm.base_url"
+            raise Fault(Remedy.RETRY, faults.MALFORMED_REPLY, detail, maybe_billed=True) from error
 
     def learn(self, fault: Fault, sent: Sent) -> Fault:
         """Adapt later bodies to a rejection. The result is the fault as it then stands."""
@@ -148,50 +159,31 @@ def _token_limit_too_low(sent: Sent) -> bool:
     return bool(sent.settings.get("logprobs") and limit < FEWEST_REPLY_TOKENS)
 
 
-def _read_completion(content: bytes | Any, sent: Sent, rates: Mapping[str, float]) -> Reply:
-    """The reply in a 200 response, or a `Fault`. `rates` price the service tiers."""
+def _read_choice(choice: Any, sent: Sent) -> tuple[str, str, list[tuple[str, float]] | None]:
+    """A reply's text, status and token probabilities."""
     wants_logprobs = sent.settings.get("logprobs")
-    try:
-        completion = json.loads(content) if isinstance(content, bytes) else content
-        if completion.get("error") and not completion.get("choices"):
-            raise _inner_fault(completion["error"], sent)
-        choice = completion["choices"][0]
-        finish = str(choice.get("finish_reason")).lower()
-        is_filtered = _FILTERED.search(finish)
-        message = (choice.get("message") or {}) if is_filtered else choice["message"]
-        text, refusal = _text(message.get("content")), _text(message.get("refusal"))
-        logprobs = _first_token(choice.get("logprobs")) if wants_logprobs else None
-        tokens = _token_counts(completion.get("usage"))
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        detail = "HTTP 200 without a chat completion; check llm.base_url"
-        raise Fault(Remedy.RETRY, faults.MALFORMED_REPLY, detail, maybe_billed=True) from error
-
-    is_cut = finish in _CUT
+    finish = str(choice.get("finish_reason")).lower()
+    is_cut, is_filtered = finish in _CUT, _FILTERED.search(finish)
+    message = (choice.get("message") or {}) if is_filtered else choice["message"]
+    text, refusal = _text(message.get("content")), _text(message.get("refusal"))
+    logprobs = _first_token(choice.get("logprobs")) if wants_logprobs else None
     if refusal or finish == "refusal":
         status = faults.REFUSAL
     elif is_filtered:
         status = faults.CONTENT_FILTER
     elif not is_cut and finish not in _WHOLE:
-        detail = (
-            f"the reply broke off, with finish_reason {json.dumps(choice.get('finish_reason'))}"
-        )
+        ending = json.dumps(choice.get("finish_reason"))
+        detail = f"the reply broke off, with finish_reason {ending}"
         raise Fault(Remedy.RETRY, faults.SERVER_ERROR, detail, maybe_billed=True)
     elif logprobs:
         status = OK  # The first token was all that we wanted.
+    elif not text and _token_limit_too_low(sent):
+        raise Fault(Remedy.REMEMBER, faults.TRUNCATED, maybe_billed=True)
     elif wants_logprobs and (text or is_cut):
         status = faults.NO_LOGPROBS
     else:
         status = faults.TRUNCATED if is_cut else OK if text.strip() else faults.EMPTY_REPLY
-    return Reply(
-        refusal or text,
-        status,
-        logprobs,
-        served_model=str(completion["model"]) if completion.get("model") else None,
-        sent=sent.settings,
-        notes=tuple(sent.notes),
-        rate=rates.get(str(completion.get("service_tier")), 1.0),
-        **tokens,
-    )
+    return refusal or text, status, logprobs
 
 
 def _inner_fault(error: Any, sent: Sent) -> Fault:

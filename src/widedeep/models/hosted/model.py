@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from widedeep.errors import RunStopped, checked, require
-from widedeep.models.backend import PER_MILLION, Backend
+from widedeep.models.backend import PER_MILLION, Backend, Connection
 from widedeep.models.messages import Reply, Request
 from widedeep.models.secrets import (
     REDACTED,
@@ -19,9 +19,6 @@ from widedeep.models.secrets import (
     mask,
     secrets_in,
 )
-
-if TYPE_CHECKING:
-    from widedeep.models.hosted.transport import Transport
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_KEY = "OPENAI_API_KEY"
@@ -97,7 +94,7 @@ class Model(Backend):
         has_azure_key = (self.api_key_env or "").startswith("AZURE_")
         return self.entra or has_azure_key or self._host.endswith(".azure.com")
 
-    async def connect(self) -> "Transport":
+    async def connect(self) -> Connection:
         from widedeep.models.hosted.transport import Transport, entra_tokens
 
         if REDACTED in str([self.base_url, self.extra, self.headers]):
@@ -108,6 +105,10 @@ class Model(Backend):
         key = entra_tokens() if self.entra else self._checked_key()
         has_openai_key = self.api_key_env == OPENAI_KEY and self._key and not self.entra
         headers = (_account_headers() if has_openai_key else {}) | dict(self.headers)
+        if self.batch:
+            from widedeep.models.hosted.batch_api import BatchApi
+
+            return BatchApi(self, self._plain.base_url, key, self.api_key_env, headers)
         return Transport(self, self._plain.base_url, key, self.api_key_env, headers)
 
     def redact(self, text: str) -> str:
@@ -142,12 +143,9 @@ class Model(Backend):
         return listed and (listed + max(self._surcharge(prompt), 0)) * rate
 
     def _surcharge(self, written: int) -> float:
-        plain, write_price = self.price_in or 0, self.price_cache_write
-        return (
-            written
-            * ((plain * _CACHE_WRITE_RATE if write_price is None else write_price) - plain)
-            * PER_MILLION
-        )
+        plain, given = self.price_in or 0, self.price_cache_write
+        write_price = plain * _CACHE_WRITE_RATE if given is None else given
+        return written * (write_price - plain) * PER_MILLION
 
     @cached_property
     def _plain(self) -> Self:

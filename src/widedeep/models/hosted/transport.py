@@ -6,8 +6,7 @@ of a run's start-up. Batches do use that package.
 
 import asyncio
 from base64 import b64encode
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
 from importlib import import_module
 from ssl import SSLContext
@@ -46,19 +45,19 @@ class Transport:
     ) -> None:
         parts = urlsplit(url)
         self.dialect = Dialect(llm)
-        self.address = parts._replace(
+        self._address = parts._replace(
             netloc=parts.netloc.rpartition("@")[2], path=parts.path.rstrip("/"), fragment=""
         )
-        self.proxy = _proxy_for(self.address)
+        self._proxy = _proxy_for(self._address)
         self._llm = llm
+        self._key = key or "none"
         self._key_variable = key_variable
         self._on_close = on_close
-        self.key = key or "none"
         further = _basic_auth(parts) | dict(headers or {})
-        self.further_headers = {name.title(): value for name, value in further.items()}
-        bearer = "" if callable(self.key) else self.key
-        self._headers = {"Authorization": f"Bearer {bearer}"} | self.further_headers
-        self._chat_url = self._url(f"{self.address.path}/chat/completions")
+        self._further_headers = {name.title(): value for name, value in further.items()}
+        bearer = "" if callable(self._key) else self._key
+        self._headers = {"Authorization": f"Bearer {bearer}"} | self._further_headers
+        self._chat_url = self._url(f"{self._address.path}/chat/completions")
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=_certificates(parts.scheme)
@@ -66,7 +65,7 @@ class Transport:
             headers={"Content-Type": "application/json", "User-Agent": "widedeep"},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-            proxy=self.proxy,
+            proxy=self._proxy,
         )
 
     async def reply(self, request: Request) -> Reply:
@@ -89,7 +88,7 @@ class Transport:
         finally:
             self._on_close()
 
-    def fault(
+    def _refusal(
         self, status: int, error: str, headers: Mapping[str, str], parameters: Collection[str] = ()
     ) -> Fault:
         # What was really sent may be a login's encoding, or a token of this hour.
@@ -99,37 +98,41 @@ class Transport:
             fault.reason += f"; check {self._key_variable or 'llm.api_key_env'}"
         return fault
 
-    @contextmanager
-    def diagnosed(self, *library_errors: type[Exception]) -> Iterator[None]:
-        """Turn an exchange that breaks off into a `Fault`."""
-        broken: tuple[type[Exception], ...] = (aiohttp.ClientError, *library_errors)
-        try:
-            yield
-        except broken as error:
-            raise _connection_fault(error) from None
-        except TimeoutError:
+    def _breakdown(self, error: BaseException) -> Fault:
+        """The fault of an exchange that broke off."""
+        if type(error) is TimeoutError:
             detail = f"no reply within llm.timeout={self._llm.timeout:g} s"
-            raise Fault(Remedy.RETRY, faults.TIMEOUT, detail, maybe_billed=True) from None
+            return Fault(Remedy.RETRY, faults.TIMEOUT, detail, maybe_billed=True)
+        # The `openai` package reports a dropped connection as a time-out, so look at the cause.
+        while not isinstance(error, aiohttp.ClientError) and error.__cause__:
+            error = error.__cause__
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            cause = getattr(error, "strerror", None) or "timed out"
+            return Fault(Remedy.RETRY, faults.CONNECTION_ERROR, f"cannot connect: {cause}")
+        detail = f"the connection was lost: {type(error).__name__}"
+        return Fault(Remedy.RETRY, faults.CONNECTION_ERROR, detail, maybe_billed=True)
 
     def _url(self, path: str) -> str:
-        return self.address._replace(path=path).geturl()
+        return self._address._replace(path=path).geturl()
 
     async def _send(self, url: str, body: bytes | None, parameters: Collection[str] = ()) -> bytes:
         method, headers = "POST" if body else "GET", self._headers
-        with self.diagnosed():
+        try:
             async with asyncio.timeout(self._llm.timeout):
-                if callable(self.key):
-                    headers["Authorization"] = f"Bearer {await self.key()}"
+                if callable(self._key):
+                    headers["Authorization"] = f"Bearer {await self._key()}"
                 async with self._http.request(method, url, data=body, headers=headers) as response:
                     content = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self._breakdown(error) from None
         if response.status >= 300:
-            error = content.decode(errors="replace")
-            raise self.fault(response.status, error, response.headers, parameters)
+            text = content.decode(errors="replace")
+            raise self._refusal(response.status, text, response.headers, parameters)
         return content
 
     async def _ask_ollama(self, route: str, body: bytes | None) -> bytes:
         """Ollama's own API stands beside its `/v1`."""
-        root = self.address.path.removesuffix("/v1")
+        root = self._address.path.removesuffix("/v1")
         return await self._send(self._url(f"{root}/api/{route}"), body)
 
 
@@ -174,14 +177,3 @@ def _certificates(scheme: str) -> SSLContext | bool:
     import httpx2
 
     return httpx2.create_ssl_context()
-
-
-def _connection_fault(error: BaseException) -> Fault:
-    # The `openai` package reports a dropped connection as a time-out, so look at the cause.
-    while not isinstance(error, aiohttp.ClientError) and error.__cause__:
-        error = error.__cause__
-    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-        cause = getattr(error, "strerror", None) or "timed out"
-        return Fault(Remedy.RETRY, faults.CONNECTION_ERROR, f"cannot connect: {cause}")
-    detail = f"the connection was lost: {type(error).__name__}"
-    return Fault(Remedy.RETRY, faults.CONNECTION_ERROR, detail, maybe_billed=True)
