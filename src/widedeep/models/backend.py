@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Protocol
 
 from widedeep.errors import require
@@ -41,19 +41,20 @@ class Backend(ABC):
     """
 
     model: str
-    max_tokens: int = field(default=1024, kw_only=True)
-    context: int | None = field(default=None, kw_only=True)
-    extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False, kw_only=True)
-    worked_examples: bool = field(default=False, kw_only=True)
-    price_in: float | None = field(default=None, kw_only=True)
-    price_out: float | None = field(default=None, kw_only=True)
-    price_cached: float | None = field(default=None, kw_only=True)
-    price_date: str | None = field(default=None, compare=False, kw_only=True)
-    concurrency: int = field(default=16, compare=False, kw_only=True)
-    timeout: float = field(default=120, compare=False, kw_only=True)
-    retries: int = field(default=5, compare=False, kw_only=True)
-    requests_per_minute: float | None = field(default=None, compare=False, kw_only=True)
-    tokens_per_minute: float | None = field(default=None, compare=False, kw_only=True)
+    _: KW_ONLY
+    max_tokens: int = 1024
+    context: int | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    worked_examples: bool = False
+    price_in: float | None = None
+    price_out: float | None = None
+    price_cached: float | None = None
+    price_date: str | None = field(default=None, compare=False)
+    concurrency: int = field(default=16, compare=False)
+    timeout: float = field(default=120, compare=False)
+    retries: int = field(default=5, compare=False)
+    requests_per_minute: float | None = field(default=None, compare=False)
+    tokens_per_minute: float | None = field(default=None, compare=False)
 
     continues_replies: ClassVar[bool] = False
     """Whether it goes on from a last message that is the assistant's, rather than answer it."""

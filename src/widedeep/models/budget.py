@@ -110,13 +110,10 @@ class Budget:
             while self._waiting:
                 if not (turn := self._waiting.pop()[2]).done():
                     turn.set_exception(error)
-        if self._waiting and self._ledger and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._retry_waiting)
-
-    def _retry_waiting(self) -> None:
-        self._timer = None
-        if self._waiting:
-            self._admit()
+        if self._timer:
+            self._timer.cancel()
+        if self._waiting and self._ledger:  # Nothing tells us when another job's calls end.
+            self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._admit)
 
     def _try_reserve(self, call: Reservation, accounts: list[_Account]) -> bool:
         account, now = self._account, time.time()

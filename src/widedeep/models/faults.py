@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from functools import partial
 
 CONTENT_FILTER = "content_filter"
 CONTEXT_OVERFLOW = "context_overflow"
@@ -68,33 +69,17 @@ class Fault(Exception):
     maybe_billed: bool = False
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
-
 # Not "quota" alone: Azure and Google use that word for limits that lift within a minute.
-_QUOTA = _pattern(r"insufficient.(quota|balance|credit)|billing_(hard|not)|credit balance")
-# Limits that pass, though DashScope and OpenRouter report them as a spent quota.
-_PASSING = _pattern(r"#token-limit|in_flight_budget")
-_OVER_ACCOUNT_LIMIT = _pattern(r"token_limit_exceeded|enqueued token limit")
-# Azure blames its content policy for this, as it does for one filtered prompt.
-_BLOCKED = _pattern(r"resource has been temporarily blocked")
-# llama.cpp's slots share one context, and Ollama has a queue.
-_CROWDED = _pattern(r"context size has been exceeded|KV cache|maximum pending requests")
-_OUTPUT_LIMIT = _pattern(r"output limit was reached")
-_BAD_KEY = _pattern(r"(invalid|incorrect).api.key|api.key.(not valid|invalid)")
-_UNKNOWN_MODEL = _pattern(
-    r"model_not_found|DeploymentNotFound|(invalid|unknown) model|"
-    r"model.{0,80}(not found|not exist)"
+_SPENT_QUOTA = r"insufficient.(quota|balance|credit)|billing_(hard|not)|credit balance"
+_UNKNOWN_MODEL = (
+    r"model_not_found|DeploymentNotFound|(invalid|unknown) model|model.{0,80}(not found|not exist)"
 )
-_OVERFLOW = _pattern(
+_OVERFLOW = (
     r"context.(length|size|window)|maximum (context|model length)|string_above_max_length|"
     r"(prompt|input) is too long|too many (input )?tokens|input token count"
 )
-_PROMPT_FILTERED = _pattern(r"content_filter|ResponsibleAI|data_inspection")
-# A ban of the whole account may be worded so too.
-_FILTERED = _pattern(r"content.(filter|policy|management)|usage polic|moderation|request blocked:")
-_UNSUPPORTED = _pattern(
+_FILTERED = r"content.(filter|policy|management)|usage polic|moderation|request blocked:"
+_UNSUPPORTED = (
     r"unsupported|not support|n't support|unknown|unrecognized|unexpected|extra|deprecated|"
     r"not (allowed|permitted)|only .{0,20}(default|supported|allowed)|invalid param|"
     r"unavailable|must contain the word|top_logprobs.{0,60}(less than|at most|between|<=)"
@@ -142,15 +127,18 @@ def _unpack(error: object) -> tuple[str, str, str]:
 
 
 def _classify(status: int, clues: str, param: str, sent: Collection[str]) -> tuple[Remedy, str]:
-    if status == 498 or _PASSING.search(clues):
+    mentions = partial(re.search, string=clues, flags=re.IGNORECASE)
+    # Limits that pass, though DashScope and OpenRouter report them as a spent quota.
+    if status == 498 or mentions("#token-limit|in_flight_budget"):
         return Remedy.SLOW_DOWN, "rate limit"
-    if status == 402 or _QUOTA.search(clues):
+    if status == 402 or mentions(_SPENT_QUOTA):
         return Remedy.STOP, "the account's quota is spent"
-    if _BLOCKED.search(clues):
+    # Azure blames its content policy for this, as it does for one filtered prompt.
+    if mentions("resource has been temporarily blocked"):
         return Remedy.STOP, "the provider has blocked the account"
     if (
-        _OVER_ACCOUNT_LIMIT.search(clues)
-        or (status == 429 and "request too large" in clues.lower())
+        mentions("token_limit_exceeded|enqueued token limit")
+        or (status == 429 and mentions("request too large"))
         or (status == 413 and "rate_limit" in clues)
     ):
         return Remedy.GIVE_UP, TOO_LARGE
@@ -158,23 +146,25 @@ def _classify(status: int, clues: str, param: str, sent: Collection[str]) -> tup
         return Remedy.SLOW_DOWN, "rate limit"
     if "batch_expired" in clues:
         return Remedy.RETRY, TIMEOUT
-    if _OUTPUT_LIMIT.search(clues):
+    if mentions("output limit was reached"):
         return Remedy.REMEMBER, TRUNCATED
     if status >= 500:
-        return Remedy.SLOW_DOWN if _CROWDED.search(clues) else Remedy.RETRY, SERVER_ERROR
-    if status == 413 or _OVERFLOW.search(clues):
+        # llama.cpp's slots share one context, and Ollama has a queue.
+        is_crowded = mentions("context size has been exceeded|KV cache|maximum pending requests")
+        return Remedy.SLOW_DOWN if is_crowded else Remedy.RETRY, SERVER_ERROR
+    if status == 413 or mentions(_OVERFLOW):
         return Remedy.REMEMBER, CONTEXT_OVERFLOW
     if status in (408, 409):
         return Remedy.RETRY, SERVER_ERROR
-    if status not in (401, 403) and _PROMPT_FILTERED.search(clues):
+    if status not in (401, 403) and mentions("content_filter|ResponsibleAI|data_inspection"):
         return Remedy.REMEMBER, CONTENT_FILTER
-    if status != 401 and _FILTERED.search(clues):
+    if status != 401 and mentions(_FILTERED):  # A ban of the whole account may be worded so too.
         return Remedy.GIVE_UP, CONTENT_FILTER
-    if _UNKNOWN_MODEL.search(clues):
+    if mentions(_UNKNOWN_MODEL):
         return Remedy.STOP, "the model is unknown there; check llm.model"
-    if parameter := _blamed_parameter(clues, param, sent):
+    if mentions(_UNSUPPORTED) and (parameter := _blamed_parameter(clues, param, sent)):
         return Remedy.ADAPT, parameter
-    if status in (401, 403) or _BAD_KEY.search(clues):
+    if status in (401, 403) or mentions("(invalid|incorrect).api.key|api.key.(not valid|invalid)"):
         return Remedy.STOP, KEY_REFUSED
     if status in (404, 405) or 300 <= status < 400:
         return Remedy.STOP, "nothing answers there; check llm.base_url and llm.model"
@@ -184,15 +174,10 @@ def _classify(status: int, clues: str, param: str, sent: Collection[str]) -> tup
 
 
 def _blamed_parameter(clues: str, param: str, sent: Collection[str]) -> str | None:
-    if not _UNSUPPORTED.search(clues):
-        return None
-    adaptable = [name for name in ADAPTABLE if name in sent]
+    """The parameter that the error's own field names, or else the first that its message does."""
     clues = re.sub(r"\b(json_schema|json_object)\b", "response_format", clues)
-    clues = clues.replace("prompt_cache_breakpoint", "prompt_cache_options")
-    if param in adaptable:
-        return param
-    mentions = [match for name in adaptable if (match := re.search(rf"\b{name}\b", clues))]
-    return min(mentions, key=re.Match.start)[0] if mentions else None
+    words = re.findall(r"\w+", clues.replace("prompt_cache_breakpoint", "prompt_cache_options"))
+    return next((word for word in (param, *words) if word in ADAPTABLE and word in sent), None)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -13,46 +13,24 @@ from pathlib import Path
 from typing import ClassVar
 from weakref import WeakValueDictionary, finalize
 
-if sys.platform == "win32":
-
-    def _lock_byte(descriptor: int, position: int) -> bool:
-        return True
-
-    def _unlock_byte(descriptor: int, position: int) -> None:
-        pass
-
-    def hold_file(descriptor: int) -> None:
-        pass
-
-    def is_held(descriptor: int) -> bool:
-        return True
-
-else:
+if _HAS_LOCKS := sys.platform != "win32":
     import fcntl
 
-    def _lock_byte(descriptor: int, position: int) -> bool:
-        """Take the lock unless another process has it. A disk without locks always grants it."""
-        try:
-            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, position)
-        except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
-        return True
 
-    def _unlock_byte(descriptor: int, position: int) -> None:
-        with suppress(OSError):
-            fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, position)
-
-    def hold_file(descriptor: int) -> None:
+def hold_file(descriptor: int) -> None:
+    if _HAS_LOCKS:
         with suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_EX)
 
-    def is_held(descriptor: int) -> bool:
-        try:
+
+def is_held(descriptor: int) -> bool:
+    """True also where that cannot be known."""
+    if _HAS_LOCKS:
+        with suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return True
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
-        return False
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            return False
+    return True
 
 
 class ByteLocks:
@@ -79,13 +57,23 @@ class ByteLocks:
             return cls._open.get(identity) or cls._open.setdefault(identity, cls(file))
 
     def take(self, position: int) -> bool:
+        """Take the lock unless somebody else has it. A disk without locks always grants it."""
         with self._guard:
-            if is_free := position not in self._taken and _lock_byte(self.descriptor, position):
-                self._taken.add(position)
-            return is_free
+            if position in self._taken:
+                return False
+            try:
+                if _HAS_LOCKS:
+                    fcntl.lockf(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, position)
+            except OSError as error:
+                if error.errno in (errno.EACCES, errno.EAGAIN):
+                    return False
+            self._taken.add(position)
+            return True
 
     def release(self, position: int) -> None:
-        _unlock_byte(self.descriptor, position)
+        if _HAS_LOCKS:
+            with suppress(OSError):
+                fcntl.lockf(self.descriptor, fcntl.LOCK_UN, 1, position)
         self._taken.remove(position)
 
 
