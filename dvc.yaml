@@ -2,8 +2,8 @@
 # cache/ is no dependency, because adding replies changes no earlier result.
 vars:
   - track: widedeep paper --track-only replay=true cache_dir=cache tracker=none
-  # How many pairs of each part of the study are in cache/: see docs/research.md.
-  - judged: {english: 300, chinese: 100, written: 100}
+  # How many pairs of each part of the second study are in cache/: see docs/research.md.
+  - judged: {english: 160, chinese: 10}
 
 stages:
   recorded_width:
@@ -224,7 +224,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: labels, y: rmse}
 
   study_english:
-    cmd: ${track} experiments=study_english data.limit=${judged.english}
+    cmd: ${track} experiments=study_english
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
@@ -252,7 +252,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   study_chinese:
-    cmd: ${track} experiments=study_chinese data.limit=${judged.chinese}
+    cmd: ${track} experiments=study_chinese
     deps:
       - data/lfqa_zh
       - src/widedeep/judges/prompts/common
@@ -279,7 +279,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   study_written:
-    cmd: ${track} experiments=study_written data.limit=${judged.written}
+    cmd: ${track} experiments=study_written aggregation=vote,mean
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
@@ -329,7 +329,9 @@ stages:
       - conf/judge/recorded.yaml:
       - conf/roles/fixed.yaml:
       - conf/roles/generated.yaml:
+      - conf/roles/none.yaml:
       - conf/aggregation/own.yaml:
+      - conf/aggregation/mean.yaml:
       - conf/aggregation/vote.yaml:
       - conf/study/tuning.yaml:
     outs:
@@ -338,4 +340,109 @@ stages:
       - paper/runs/tuning/metrics.json: *in_git
     plots:
       - paper/runs/tuning/plot.csv:
+          {<<: *in_git, template: .dvc/series.json, x: before, y: after}
+
+  recorded_panels:
+    cmd: ${track} experiments=recorded_panels
+    deps:
+      - data/prd
+      - data/llmbar
+      - data/judgebench
+      - data/pandalm
+    params:
+      - conf/config.yaml: [defaults, seed]
+      - experiments/recorded_panels.yaml:
+      - conf/data/prd.yaml:
+      - conf/data/llmbar.yaml:
+      - conf/data/llmbar_llmeval2.yaml:
+      - conf/data/judgebench.yaml:
+      - conf/data/pandalm.yaml:
+      - conf/judge/recorded.yaml:
+      - conf/aggregation/mean.yaml:
+    outs:
+      - paper/runs/recorded_panels/results.json: *in_git
+    metrics:
+      - paper/runs/recorded_panels/metrics.json: *in_git
+    plots:
+      - paper/runs/recorded_panels/plot.csv:
+          {<<: *in_git, template: bar_horizontal, x: kappa, y: series}
+
+  diversity_english:
+    cmd: ${track} experiments=diversity_english data.limit=${judged.english}
+    deps:
+      - data/llmeval2
+      - src/widedeep/judges/prompts/common
+      - src/widedeep/judges/prompts/widedeep
+    params:
+      - conf/config.yaml: [defaults, seed]
+      - experiments/diversity_english.yaml:
+      - conf/data/llmeval2.yaml:
+      - conf/llm/transformers.yaml:
+      - conf/judge/widedeep.yaml:
+      - conf/roles/generated.yaml:
+      - conf/roles/fixed.yaml:
+      - conf/roles/none.yaml:
+      - conf/aggregation/mean.yaml:
+      - conf/judge/longer.yaml:
+    outs:
+      - paper/runs/diversity_english/results.json: *in_git
+      - paper/runs/diversity_english/verdicts.json: *in_git
+    metrics:
+      - paper/runs/diversity_english/metrics.json: *in_git
+    plots:
+      - paper/runs/diversity_english/plot.csv:
+          {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
+
+  diversity_chinese:
+    cmd: ${track} experiments=diversity_chinese data.limit=${judged.chinese}
+    deps:
+      - data/lfqa_zh
+      - src/widedeep/judges/prompts/common
+      - src/widedeep/judges/prompts/widedeep
+    params:
+      - conf/config.yaml: [defaults, seed]
+      - experiments/diversity_chinese.yaml:
+      - conf/data/chinese.yaml:
+      - conf/llm/transformers.yaml:
+      - conf/judge/widedeep.yaml:
+      - conf/roles/generated.yaml:
+      - conf/roles/fixed.yaml:
+      - conf/roles/none.yaml:
+      - conf/aggregation/mean.yaml:
+      - conf/judge/longer.yaml:
+      - conf/judge/overlap.yaml:
+    outs:
+      - paper/runs/diversity_chinese/results.json: *in_git
+      - paper/runs/diversity_chinese/verdicts.json: *in_git
+    metrics:
+      - paper/runs/diversity_chinese/metrics.json: *in_git
+    plots:
+      - paper/runs/diversity_chinese/plot.csv:
+          {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
+
+  tuning_english:
+    cmd: ${track} experiments=tuning_english data.limit=${judged.english} arm=single,generated
+    deps:
+      - data/llmeval2
+      - src/widedeep/judges/prompts/common
+      - src/widedeep/judges/prompts/widedeep
+      - src/widedeep/judges/prompts/tuning
+    params:
+      - conf/config.yaml: [defaults, seed]
+      - experiments/tuning_english.yaml:
+      - experiments/diversity_english.yaml:
+      - conf/data/llmeval2.yaml:
+      - conf/llm/transformers.yaml:
+      - conf/judge/widedeep.yaml:
+      - conf/roles/generated.yaml:
+      - conf/roles/fixed.yaml:
+      - conf/roles/none.yaml:
+      - conf/aggregation/mean.yaml:
+      - conf/study/tuning.yaml:
+    outs:
+      - paper/runs/tuning_english/results.json: *in_git
+    metrics:
+      - paper/runs/tuning_english/metrics.json: *in_git
+    plots:
+      - paper/runs/tuning_english/plot.csv:
           {<<: *in_git, template: .dvc/series.json, x: before, y: after}

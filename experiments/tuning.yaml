@@ -23,5 +23,9 @@ arms:
     judge.prompts=experiments/first_prompts judge.reference=false judge.readout=logprobs
     roles=generated judge.max_roles=4 judge.width=4 judge.depth=2 aggregation=vote
     study.steps=[free]
+  first_single: >-  # Its judge with no role.
+    data=llmeval2 data.per_source=20 llm.quantization=null llm.context=16384 llm.max_tokens=100
+    judge.prompts=experiments/first_prompts judge.reference=false judge.readout=logprobs
+    roles=none judge.width=1 judge.depth=1 aggregation=mean study.steps=[free]
 hydra:
   mode: MULTIRUN

@@ -1,4 +1,5 @@
 // The page, and the figures and tables that `widedeep paper` writes into build/.
+#import "claims.typ": plain
 
 #let report(title: none, subtitle: none, abstract: none, body) = {
   set document(title: title, date: none)
@@ -22,11 +23,12 @@
     #subtitle
   ]
   pad(x: 2em, y: 1em, text(size: 9.8pt)[*Abstract.* #abstract])
+  [#metadata(plain(abstract)) <abstract>]
   body
 }
 
 // Every caption ends with the experiments behind it.
-#let source(section) = text(fill: luma(90))[From #section.experiments.map(raw).join(", ").]
+#let source(section) = text(fill: luma(90), size: 0.9em)[From #section.experiments.map(raw).join(", ").]
 
 #let plot(section, caption, name: "", placement: auto) = figure(
   image(section.figures.at(name), width: 100%),
@@ -34,14 +36,20 @@
   placement: placement,
 )
 
-#let tabulate(section, name, caption, size: 8.5pt, placement: auto) = {
+// `beside` is one more column from the text: its heading, and its cells.
+#let tabulate(section, name, caption, size: 8.5pt, placement: auto, beside: none) = {
   let content = section.tables.at(name)
+  if beside != none {
+    let (heading, cells) = beside
+    content.header.push(heading)
+    content.rows = content.rows.zip(cells, exact: true).map(array.flatten)
+    content.align += "l"
+  }
   // A blank first cell continues the group above it.
   let has-groups = content.rows.any(row => row.first() == "")
   let shown(row) = {
     if has-groups and row.first() != "" { (table.hline(stroke: 0.25pt + luma(170)),) }
-    let is-theirs = not section.is_own and "theirs" in row
-    (row.first(), ..row.slice(1).map(cell => if is-theirs { emph(cell) } else { cell }))
+    row
   }
   let body = {
     set text(size: size, number-width: "tabular")

@@ -1,398 +1,336 @@
-// Build this with `widedeep paper`. Every result, and every word that states the direction of one,
-// comes from build/content.json.
-#import "layout.typ": own-experiment, plot, report, tabulate
+// Build this with `widedeep paper`. Every number comes from build/content.json, and every claim in
+// words stands in a `claim`, beside the condition that the numbers must meet.
+#import "claims.typ": *
+#import "layout.typ": plot, report, tabulate
 
 #let sections = json("build/content.json")
-#let study = sections.local_study
-#let (english, chinese, written) = study
+#let gain = sections.gain_by_independence
+#let first = sections.local_study
+#let second = sections.second_study
+#let labels = sections.what_labels_buy
 #let published = sections.published
-#let width = sections.recorded_width
-#let bias = sections.position_bias
-#let panels = sections.panel_selection
-#let length = sections.panel_length
-#let ratings = sections.panel_ratings.summeval
-#let racing = sections.recorded_racing
-#let adaptive = sections.adaptive_width
-#let regimes = sections.regime_map
-#let labelling = sections.labelling
-#let debate = sections.debate_rounds
 
-#let sample(part) = if part.pairs == part.planned [#part.pairs] else [the first #part.pairs of #part.planned]
-#let found(it) = if it.shows.starts-with("a ") [#it.shows (#it.by)] else { it.shows }
-#let beside(place, baseline) = [#place.relation #baseline's #place.other]
+#let (mixed, chinese, written) = first
+#let (single, widest) = (mixed.networks.none-2x1, mixed.networks.generated-4x2)
+#let (one-layer, main) = (mixed.networks.generated-2x1, mixed.networks.generated-2x2)
+#let chinese-main = chinese.networks.generated-2x2
+#let (en, zh) = (second.english, second.chinese)
+#let ours(key) = gain.ours.map(network => network.at(key))
+#let (prd, llmbar, judgebench) = gain.panels
+#let sample(part) = if part.pairs < part.planned [the first #part.pairs of #part.planned] else [#part.pairs]
+
+#let grows = gain.overall.auc_over_typical > 0.5 and gain.overall.kappa_over_typical > 0.3
+#let not-over-best = calc.max(gain.overall.auc_over_best, gain.overall.kappa_over_best) < 0.3
+#let under-two = calc.max(..ours("effective")) < 2
+#let depth-is-ties = shows-gain(mixed.differences.depth) and mixed.differences.depth_mean.value <= 0
+#let measures-length = chinese.networks.values().all(network => "length" in network.mean.flags)
+#let past-the-best(panel) = panel.kappa > panel.best_single_kappa + 0.05
 
 #show: report.with(
-  title: "What do more LLM judges buy?",
+  title: "When do more LLM judges pay?",
   subtitle: [A technical report of the `widedeep` project],
   abstract: [
-    Wider panels and deeper networks of LLM judges are said to agree more with people. We test that
-    against two cheap baselines: the best single judge, and always picking the longer response. In a
-    study whose comparisons were fixed beforehand, we run WideDeep's network on #study.model, over
-    #sample(english) English pairs, #sample(chinese) Chinese ones and #sample(written) with written
-    reviews. Of
-    #study.comparisons differences in Cohen's kappa, #study.tally. In English, four neurons in place
-    of one show #found(english.width), a second layer #found(english.depth), generated roles
-    #english.roles.shows, and averaging in place of voting #english.mean.shows. The widest network's kappa of #english.whole.kappa is
-    #english.whole.relation a single judge's #english.whole.baseline, and #english.longer.relation
-    the longer response's #english.longer_kappa. In Chinese, the network's #chinese.longer.kappa is
-    #chinese.longer.relation the longer response's #chinese.longer_kappa. With written
-    reviews and equal calls, the network's #written.sampling.kappa is #written.sampling.relation plain
-    sampling's #written.sampling.baseline. Among judges that other papers recorded, the
-    average of #width.prd.judges on PRD has kappa #width.prd.mean.kappa. That is
-    #width.prd.against_best.relation #width.prd.best_judge's #width.prd.best_kappa alone, and
-    #width.prd.mean.against_longer.relation the longer response's #width.prd.longer. Calibrating a
-    panel on #panels.llmbar.labels human labels gives #panels.llmbar.kappa on LLMBar,
-    #beside(panels.llmbar.best_single)[the best single judge] and
-    #beside(panels.llmbar.longer)[the longer response]. On PRD it gives #panels.prd.kappa,
-    #beside(panels.prd.best_single)[the best single judge] and
-    #beside(panels.prd.longer)[the longer response]. With #racing.share_of_grades of the grades,
-    racing picks the best of four responses #racing.racing.strict of the time, against
-    #racing.many.strict with all. Everything here replays from cached replies, with no model.
+    #claim(grows and under-two)[More LLM judges pay as far as they differ, and one model's roles and
+    layers hardly do.] We count how many independent judges a network is worth, for
+    #gain.ours.len() networks of small open models and #gain.panels.len() panels that others
+    recorded. #claim(grows)[The gain over a typical member rises with that number] (rank
+    correlation #num(gain.overall.auc_over_typical) in AUC).
+    #claim(not-over-best)[The gain over the best member does not.] Our networks, of up to
+    #calc.max(..ours("neurons")) neurons, are worth #span(ours("effective"), digits: 1) judges.
+    The widest makes #ratio(widest.vote.calls, single.vote.calls) times one judge's calls, for a
+    difference in kappa of #interval(mixed.differences.whole).
+    #claim(depth-is-ties)[An apparent gain from depth comes from breaking a vote's ties], and
+    #claim(measures-length)[in Chinese the judge measures length].
+    Different judges are also unequal ones, so it takes labels to use them: on LLMBar,
+    #labels.labels labels take a panel's kappa from #num(labels.panels.llmbar.majority_kappa) to
+    #num(labels.panels.llmbar.kappa), #claim(past-the-best(labels.panels.llmbar))[past the best
+    single judge]. Every result replays from cached replies.
   ],
 )
 
 = The question
 
-A language model can say which of two responses it prefers, and a single such judge is known to be
-swayed by order and by length @mtbench. The usual remedy is more calls. WideDeep @widedeep has the
-model write roles for each pair, gives each role a "neuron", and adds a layer that reads their
-reviews. It reports a kappa with human labels of #published.wide, against #published.narrow for one
-narrow layer. ScaleEval @scaleeval lets three models debate. Zhu and Rao @calibration spend a few
-human labels on weighting a panel.
+A language model can say which of two responses it prefers, but its verdict moves with their order
+and their length @mtbench. The usual remedy is to ask more often. WideDeep @widedeep makes a network
+of the calls: the model writes roles for each pair, a "neuron" judges from each role, and a second
+layer reads the first layer's reviews and judges again. Its authors report a kappa with human labels
+of #num(published.wide), against #num(published.narrow) for one narrow layer. ScaleEval @scaleeval
+lets three models debate, and Zhu and Rao @calibration spend a few human labels on weighting a panel.
 
-We ask what width, depth, role generation and aggregation each do to agreement with people, to time
-and to cost. A panel is worth its price only against what a user would otherwise do, so we report
-the best single judge and the longer response beside it. @network runs the network itself, on a
-small open model. @recorded asks the same of the larger models whose verdicts others released.
+Each of these multiplies the bill, so a user needs to know when it is worth paying. Averaging can
+cancel only the errors that its members do not share. That suggests a count more useful than width
+or depth: how many _independent_ judges a network amounts to. We show that this count tracks what
+averaging achieves (@independence), that roles and layers add little to it (@first, @second), and
+what to buy instead (@cost, @labels).
 
-= Methods
+= Judges, data and measures
 
-*The network.* A review is one judge's opinion of one pair in one order, and every judge sees both
-orders. A network of width $w$ and depth $d$, written $w times d$, makes $2 w d$ calls for a pair,
-and one more if the model writes the roles. Roles are _generated_ for the pair, taken from a _fixed_
-list, or left out (_none_). Each later neuron reads the whole layer before it. A neuron either
-answers with one token, whose probabilities for first, second and tie we read, or writes a short
-review with two scores. The prompts are our own. A failed call or unreadable reply is reported, and
-is never a score or a tie.
+*Networks.* Every neuron sees the pair in both orders, so a network of width $w$ and depth $d$,
+written $w times d$, makes $2 w d$ calls, and one more if the model writes the roles. Roles are
+_generated_ for the pair, taken from a _fixed_ list, or left out. A neuron answers with one token,
+whose probabilities we read, or writes a short review with two scores. Its _lead_ is how far it
+puts one response in front, averaged over the orders. The _mean_ decides by the neurons' average
+lead. The _vote_ counts one ballot a neuron, and calls a draw a tie. Under _swap_, a neuron also
+votes for a tie unless its two orders agree. A failed call is reported, and is never a score or a tie.
 
-*Aggregation.* Under _vote_, each neuron casts one vote from its two orders together, and the most
-frequent is the verdict. Under _mean_, the verdict follows the mean scores; for recorded judges, which
-give no scores, that is the sign of the sum of all votes. Under _swap_, a neuron's vote is a tie
-unless both orders agree. A _calibrated_ panel chooses its judges, and a rule for combining them,
-by cross-validation on a budget of human labels.
+*Two studies.* We run SmolLM3-3B @smollm3 on a CPU, over pairs of LLMEval² @widedeep and of the
+Chinese part of LFQA-E @lfqa, which domain experts labelled. Each study's prompts were chosen on
+other pairs, and its prompts, samples and comparisons were committed before any result existed.
+Everything else in this report is exploratory.
 
-*The study.* The judge is #study.model @smollm3, run on a CPU. The _English_ part reads token
-probabilities on #sample(english) pairs of LLMEval² @widedeep, drawn equally from its sources;
-a few of them are in Chinese. The
-_Chinese_ part does so on #sample(chinese) pairs of LFQA-E @lfqa, which domain experts labelled and
-which stands in for WideDeep's unreleased Chinese set. The _written_ part has written reviews on
-#sample(written) pairs of LLMEval². The last two take pairs of at most #chinese.max_chars
-characters. Each sample is the head of one seeded, stratified queue. Prompts were chosen on other
-pairs, and the prompts, samples and comparisons were committed before any result existed.
+*Recorded judges.* For larger models, and for panels of different models, we use verdicts that
+others released: PRD @prd, PandaLM @pandalm, JudgeBench @judgebench, and LLMBar @llmbar, whose pairs
+are mostly built to mislead and whose judges also saw a part of LLMEval². To check our readers and
+measures we recomputed #published.matchable figures that were published with such verdicts, and
+#published.matched round to the published value (@published).
 
-*Recorded judges.* PRD @prd has #width.prd.pairs pairs with human votes and #width.prd.judges
-judges. LLMBar @llmbar has #width.llmbar.pairs pairs labelled by its authors, most of them built to
-mislead, and #width.llmbar.judges judges, each a model with a prompt. It also recorded
-#panels.llmbar_llmeval2.judges judges on a subset of LLMEval². JudgeBench @judgebench pairs a right
-answer with a wrong one. SummEval @summeval has experts' ratings of summaries, and #ratings.judges
-judges' ratings @alttest. Lail and Markham @lail recorded #racing.samples grades of each response
-in RewardBench 2. As a check on our readers and measures, we recomputed the
-#published.matchable published figures whose inputs were released, MT-Bench's @mtbench and PandaLM's
-@pandalm among them: #published.matched round to the published value (@published).
+*Measures.* Cohen's kappa is over three outcomes, with a tie as the third. AUC is how often the lead
+ranks a pair that people gave to one side in front of a pair that they gave to the other, so it needs no
+rule for ties. The _effective number_ of $n$ judges is $n^2 slash sum_(i, j) r_(i j)^2$, where
+$r_(i j)$ is the correlation of two judges' leads over the pairs. It is 1 for copies and $n$ for
+uncorrelated judges, and takes no labels. Brackets hold 95% bootstrap intervals that resample whole
+questions, and differences are paired.
 
-*Statistics.* Kappa is over three outcomes, with a tie as the third. Brackets and bars are 95%
-bootstrap intervals that resample whole questions. Differences are paired, on the pairs that both
-runs judged. Where an interval includes zero, we give its upper end as the limit of what the change
-can be worth. Calls and tokens are those of running a network alone, with no discount for shared
-prefixes. Time is the model's, with each network run alone from an empty cache, on the
-#study.timed_pairs pairs nearest to its sample's mean length (#study.machine).
+= What averaging achieves follows independence <independence>
 
-= The WideDeep network <network>
+#plot(gain, placement: top)[
+  The gain of a mean over one of its own first-layer members, against the number of independent
+  judges that it is worth. "Typical" is the members' average figure, and "best" is chosen in
+  hindsight. Each point uses the pairs that all its members judged.
+] <gain>
 
-== The committed comparisons
+@gain puts all our networks and all the recorded panels on one axis. On the left,
+#claim(grows)[the gain over a typical member rises with the effective number], with a rank correlation of
+#num(gain.overall.auc_over_typical) in AUC and #num(gain.overall.kappa_over_typical) in kappa. The
+dull explanation would be that wide panels simply have more of both. So we drew #gain.smaller
+smaller panels from the recorded judges, and compared those of one width on one set.
+#claim(gain.at_one_width.auc_over_typical > 0.5)[The relation remains], with a median correlation of
+#num(gain.at_one_width.auc_over_typical) in AUC. #claim(gain.among_ours.auc_over_typical > 0.3)[It
+also holds among our own networks] (#num(gain.among_ours.auc_over_typical)).
+#claim(gain.overall.kappa_over_typical < gain.overall.auc_over_typical)[It is looser in kappa], where
+it matters how often a panel of hard votes happens to draw.
 
-@committed holds all #study.comparisons of them: #study.tally. #study.found.join(" ") Each comparison departs
-from the main network, which has generated roles, is $2 times 2$, and votes over all layers. That
-network's kappa is #english.main.by in English, which is #english.main.relation chance, and
-#chinese.main.by in Chinese, which is #chinese.main.relation chance.
+But nobody picks a judge at random, and on the right #claim(not-over-best)[the relation is gone]
+(#num(gain.overall.auc_over_best) in AUC, #num(gain.overall.kappa_over_best) in kappa).
+#claim(gain.at_one_width.auc_over_best < 0)[At one width it reverses]
+(#num(gain.at_one_width.auc_over_best)), because a judge can differ from its peers just by being
+poor. #claim(gain.with_spread < -0.5)[The wider the gap between a panel's best and worst member, the
+more its mean loses to the best] (#num(gain.with_spread)). LLMBar's #llmbar.neurons judges are
+#claim(gain.panels.values().all(panel => panel.effective <= llmbar.effective))[the most independent
+that we have], and #claim(llmbar.kappa_over_best < 0)[their mean falls short of the best of them] by
+#num(-llmbar.kappa_over_best) in kappa. On PRD, the mean of #prd.neurons models
+#claim(shows-neither(sections.recorded_width.prd.best_minus_all))[cannot be told from GPT-4 alone],
+which differs from it by #interval(sections.recorded_width.prd.best_minus_all).
 
-#tabulate(study, "committed")[
-  The comparisons that were committed beforehand. Calls, tokens and time are multiples of the
-  baseline's. The intervals are not corrected for their number.
+So a plain average has two ways of not paying. Its members may be unequal, which labels can mend
+(@labels). Or they may be nearly one judge, like our networks at the left edge of @gain.
+#claim(under-two)[None of those is worth two judges], and the most that one adds to its best neuron's
+kappa is #num(calc.max(..ours("kappa_over_best"))). The next two sections ask why.
+
+= First study: one model is nearly one judge <first>
+
+The first study varies width, depth, roles and aggregation around a _main_ network, which has
+generated roles, is $2 times 2$, and votes. It has three parts. The _mixed_ part reads token
+probabilities on #mixed.pairs pairs, drawn equally from the #main.vote.by_source.len() sources of
+LLMEval², of which three are not in English. The _Chinese_ part does so on #chinese.pairs pairs of
+LFQA-E, and the _written_ part has written reviews on #written.pairs pairs of LLMEval². Those two
+take pairs of at most #chinese.max_chars characters.
+
+#let copies(network) = claim("copying" in network.mean.flags)[
+  Layer 2 repeats layer 1 ($r = #num(network.follows_first_layer)$)]
+#let echoes(network) = claim("same_roles" in network.mean.flags)[
+  One first role in #percent(network.mean.flags.same_roles) of pairs]
+#let by-length = claim(measures-length)[Every neuron follows length]
+#let swap-ties(network) = [It ties #network.swap.ties pairs, #network.swap.right_ties rightly]
+#let explanations = (
+  width-Mixed: [Worth #num(widest.effective, digits: 1) judges, against
+    #num(mixed.networks.generated-1x2.effective, digits: 1)],
+  width-Chinese: by-length,
+  depth-Mixed: claim(depth-is-ties)[One layer's vote has #one-layer.vote.ties ties],
+  depth-Chinese: claim("position" in chinese-main.mean.flags)[Layer 2 follows position],
+  third_layer-Mixed: [#mixed.differing.third_layer_mean averaged verdicts change],
+  roles-Mixed: echoes(main),
+  generation-Mixed: claim(mixed.networks.fixed-2x2.effective > 0.9 * main.effective)[
+    Fixed roles are as independent],
+  generation-Chinese: [It rests on #chinese.differing.generation verdicts],
+  mean-Mixed: [Four ballots tie on only #main.vote.ties pairs],
+  mean-Chinese: by-length,
+  swap-Mixed: swap-ties(main),
+  swap-Chinese: swap-ties(chinese-main),
+  last_layer-Mixed: copies(main),
+  last_layer-Chinese: copies(chinese-main),
+  whole-Mixed: [#widest.neurons neurons are worth #num(widest.effective, digits: 1)],
+  longer-Mixed: claim(single.mean.kappa.low > mixed.longer_kappa)[One judge beats it too],
+  longer-Chinese: by-length,
+  sampling-Written: [A vote is set against a mean],
+)
+#tabulate(first, "committed", size: 7.6pt,
+  beside: ([What explains it], first.committed.map(row => explanations.at(row.key))),
+)[
+  The first study's committed differences in kappa, each departing from the main network. The
+  intervals are not corrected for their number. The last two columns were added afterwards.
 ] <committed>
 
-*Width.* In English, four neurons in place of one show #found(english.width), for
-#english.width.tokens the tokens and #english.width.time the time. In Chinese, two in place of one
-show #found(chinese.width). Time and tokens part ways because the neurons of a layer share the
-pair's text, which the model reads once.
+Of the #first.committed.len() committed comparisons in @committed,
+#first.committed.filter(shows-gain).len() show a rise in kappa and
+#first.committed.filter(shows-loss).len() a fall. Taken at face value, they say that
+#claim(shows-gain(mixed.differences.width) and shows-gain(mixed.differences.depth))[width and depth
+both help]. The reviews behind them say something else.
 
-*Depth.* A second layer shows #found(english.depth) in English and #found(chinese.depth) in Chinese.
-In English it takes #english.depth.time the time. A third layer shows #found(english.third_layer).
+*Depth breaks ties.* A neuron votes for a tie if that is its likeliest answer, and two neurons draw
+whenever they disagree. One layer therefore calls
+#one-layer.vote.ties pairs a tie, and people agree on #one-layer.vote.right_ties of them. A second
+layer adds ballots, and so does away with some of those ties, but the mean does that for nothing.
+With both sides averaged, #claim(depth-is-ties)[the gain from depth disappears]:
+#interval(mixed.differences.depth_mean). The second layer's leads correlate with the first's at
+#num(main.follows_first_layer). They do rank the pairs a little differently, and AUC moves from
+#num(one-layer.auc) to #num(main.auc), so the second study tests depth again.
+#claim(mixed.differences.width_mean.value > 0.04)[Width keeps most of its gain under the mean]
+(#interval(mixed.differences.width_mean, digits: 3)), and it is the change that adds independence.
 
-*Roles.* In English, generated roles show #found(english.roles) against none, and
-#found(english.generation) against the fixed list, for #english.generation.time the time of the
-latter. In Chinese they show #found(chinese.generation) against the fixed list.
+*Generated roles echo the prompt.* Our prompt gave accuracy as its example of a role, and the model
+handed it back. The commonest first role is that of #percent(main.mean.flags.same_roles) of the
+mixed pairs, and of #percent(chinese-main.mean.flags.same_roles) of the Chinese ones (@roles). The call that
+writes roles thus buys a fixed list, and takes the main network
+#ratio(main.seconds, mixed.networks.fixed-2x2.seconds) times as long.
 
-*Aggregation* costs nothing. Against the vote, the mean shows #found(english.mean) in English and
-#found(chinese.mean) in Chinese. The swap rule shows #found(english.swap) in English and
-#found(chinese.swap) in Chinese. Counting the last layer alone shows #found(english.last_layer) in
-English and #found(chinese.last_layer) in Chinese.
+*In Chinese, the judge measures length.* The main network's lead correlates with the log of the
+length ratio at #num(chinese-main.follows_length), and people's labels at
+#num(chinese-main.people_follow_length). Of the #chinese-main.shorter_wins pairs that people gave to
+the shorter response, its mean gets #chinese-main.shorter_wins_right right. Even its kappa of
+#num(chinese-main.vote.kappa.value) #claim("pooled" in chinese-main.vote.flags)[comes from pooling two
+sources], as within them it is #num(chinese-main.vote.flags.pooled). Every pair has a reference
+answer, which this study did not show.
 
-*The whole network.* In English, the $4 times 2$ network's kappa is #english.whole.relation that of
-one role-less layer (#english.whole.by), for #english.whole.tokens the tokens. With token
-probabilities that layer is a single judge asked in both orders. The network's kappa is
-#english.longer.relation the longer response's #english.longer_kappa (#english.longer.by). In
-Chinese, the main network's is #chinese.longer.relation the longer response's #chinese.longer_kappa
-(#chinese.longer.by).
+*Written reviews are copied.* Reasons might give a second layer more to work with than
+probabilities do. But #percent(written.networks.fixed-2x2.mean.flags.copying) of its reviews repeat a
+pair of scores from the first layer, and it mends #written.networks.fixed-2x2.mended verdicts and
+breaks #written.networks.fixed-2x2.broken. #claim(shows-loss(written.differences.sampling))[The
+network's committed loss] to four samples of one judge, at equal calls, sets a vote against a mean.
+With both averaged, #claim(shows-neither(written.differences.sampling_mean))[they cannot be told
+apart]: #interval(written.differences.sampling_mean).
 
-*Equal spend.* With written reviews, a $2 times 2$ network with fixed roles makes as many calls as
-four samples of one judge. Its kappa of #written.sampling.kappa is #written.sampling.relation their
-#written.sampling.baseline, with a difference of #written.sampling.by, and the longer response has
-#written.longer_kappa. It takes #written.sampling.tokens their tokens and #written.sampling.time
-their time, as its second layer quotes the first. The network votes and the samples are averaged, so
-this compares two whole methods, and does not separate the layers and roles from the aggregation.
+= Second study: neurons made to differ <second>
 
-== Beside the published tables
+If sameness is what holds a network back, then making its neurons differ should pay. The second study
+tries three ways, on fresh pairs: #sample(en) from the English sources of LLMEval², of at most
+#count(en.max_chars) characters, and #sample(zh) Chinese ones. Roles are generated without an example
+to copy, and a second layer is shown what its peers saw. One neuron can be a second model, Granite
+3.3 2B @granite. And in Chinese the judge is shown the reference answer. Every network has width 2
+and averages token probabilities. We committed to the comparisons of @second-committed, with
+intervals widened for their number.
 
-@methods and @grid follow WideDeep's Tables 1 to 3, and @neurons its Figure 6. Their judge was
-gpt-3.5-turbo, with other prompts on other samples, so the trends can be compared and the levels
-cannot. Their tables give no intervals. Ours, in @neurons and @networks, show how far a figure can
-move on a sample of this size.
+#tabulate(second, "committed")[
+  The second study's committed comparisons. All the intervals of one measure hold at once 95% of the
+  time (Bonferroni).
+] <second-committed>
 
-#tabulate(study, "methods")[
-  Accuracy / macro-F1 / kappa, in the layout of WideDeep's Table 1. _Theirs_ are published values, at
-  unlimited width and on whole sets. Ours are at width 4 on our LLMEval² sample, and at width 2 in
-  Chinese. A dash marks a value that the source lacks. Their Chinese results are for another task,
-  the best of three responses.
-] <methods>
+#tabulate(second, "english")[
+  The English part: the independent judges that each is worth, its agreement, its calls and tokens
+  for a pair, and what the diagnosis flags. The model is SmolLM3 unless named.
+] <english>
 
-#tabulate(study, "grid")[
-  Accuracy / macro-F1 by depth and width, in the layout of WideDeep's Tables 2 and 3. _Theirs_ are
-  published values, on their own draw of LLMEval² mini. Ours vote over all layers.
-] <grid>
+#tabulate(second, "chinese", size: 7.8pt)[
+  The Chinese part, with kappa over all pairs and within each source: a person's answer against a
+  model's, or two models' answers.
+] <chinese>
 
-#plot(study, name: "neurons")[
-  Accuracy against the number of neurons, width times depth, after WideDeep's Figure 6. The left
-  panel plots the published values of @grid, as we lack those of the figure itself. Our networks vote,
-  and the narrow layer averages.
-] <neurons>
+= Agreement against cost <cost>
 
-== Exploratory results
+#plot(sections.agreement_by_cost)[
+  Kappa against the tokens that a judge reads and writes, with no discount for shared prefixes. Every
+  network averages. The tuned judges' kappas are on held-out pairs, as means over
+  #labels.tuning_splits splits, and the others' are on all pairs, with 95% intervals.
+] <priced>
 
-Nothing in this section was committed beforehand. @networks has every network under each rule. The
-main network calls #english.ties of the English pairs a tie,
-and #chinese.ties of the Chinese ones. Its neurons give the
-same vote in both orders #english.consistent of the time in English and #chinese.consistent in
-Chinese. With written reviews that share is #written.consistent. The share of failed reviews in the
-worst run is #english.failed_reviews in English, #chinese.failed_reviews in Chinese and
-#written.failed_reviews in the written part.
+#let cheap = mixed.networks.fixed-2x1
+@priced shows what the extra calls buy. In the first study,
+#claim(single.mean.kappa.value - mixed.longer_kappa > 3 * (widest.mean.kappa.value - single.mean.kappa.value))[
+nearly all the distance from length to the widest network is covered by one judge], asked in both
+orders. It has a kappa of #num(single.mean.kappa.value) for #count(single.mean.calls) calls a pair. The
+$4 times 2$ network has #num(widest.mean.kappa.value) for #count(widest.mean.calls), and
+#claim(cheap.mean.kappa.value >= widest.mean.kappa.value)[two fixed roles in one layer do as well], with
+#num(cheap.mean.kappa.value) for #count(cheap.mean.calls). Against the single judge, the wide network takes
+#ratio(widest.mean.tokens, single.mean.tokens) times the tokens, which is what a hosted model bills.
+On our CPU it takes only #ratio(widest.seconds, single.seconds) times as long, because the neurons
+share the pair's text and the model reads it once.
 
-A sweep picks among all the cells. These are its answers in English and in Chinese, as `widedeep`
-prints them, with each cell named by its settings:
 
-#for own in study.answers.slice(0, calc.min(2, study.answers.len())) {
-  quote(block: true, text(size: 8.5pt, par(justify: false)[
-    #own.finding #own.evidence.at(0, default: none)
-  ]))
-}
 
-#tabulate(study, "networks", size: 7.8pt)[
-  Kappa of each network (width × depth) over all its layers, with its calls, tokens and seconds for a
-  pair. Without roles and at depth 1, it is a single judge. Exploratory.
-] <networks>
+= What #labels.labels labels buy <labels>
 
-#if "roles" in study.figures [
-  @roles shows the roles that the model wrote, after WideDeep's Figure 5. "#english.first_role.name"
-  heads the list for #english.first_role.share of the English pairs, and a single role heads it for
-  #chinese.first_role.share of the Chinese ones. Our prompt gives accuracy as its example of a role.
-  A network of width 1 uses the first role alone, so this limits what generation can change.
+#let (tuned, panels) = labels
+We spend #labels.labels human labels on every choice, and measure on other questions (@bought). A
+panel's labels choose its judges and their weights. A single judge's labels try a threshold, a band
+of ties for each source, and two free signals: length, and overlap with a reference answer. A step is
+kept only if cross-validation favours it. Beside the pairs, we tune on three sets that people labelled
+pass or fail: short answers @nq301, Chinese comments @cold and transcripts of consultations @clinical.
 
-  #plot(study, name: "roles")[
-    The percentage of English pairs whose four roles include each of the most common ones, by task,
-    with the number of pairs. Roles written in Chinese are left out. A blank is not among that task's eight commonest. Exploratory.
-  ] <roles>
-]
+#tabulate(labels, "kappas")[
+  Held-out kappa without and with labels: means over #labels.panel_splits splits for the panels, and
+  #labels.tuning_splits for the rest. Without labels a panel takes its majority. "One judge" is the one
+  that the same labels choose. The splits overlap, so the means have no intervals.
+] <bought>
 
-= Recorded judges <recorded>
+*Labels turn independence into agreement.* The two most independent panels are
+#claim(llmbar.kappa_over_best < -0.1 and judgebench.kappa_over_best < -0.1)[those whose mean lost
+most] in @gain. Weighted, #claim(past-the-best(panels.llmbar) and past-the-best(panels.judgebench))[both
+beat the best single judge]: #num(panels.llmbar.kappa) against #num(panels.llmbar.best_single_kappa) on
+LLMBar, and #num(panels.judgebench.kappa) against #num(panels.judgebench.best_single_kappa) on
+JudgeBench. Some of the first comes from counting a misled judge in reverse, which need not carry over
+to other data. PRD is the exception: there #claim(panels.prd.longer_kappa > labels.with_length.prd.kappa
+and panels.prd.longer_kappa > panels.prd.kappa)[the longer response beats the panel], even when length is
+offered as a member.
 
-These analyses use verdicts that were public before we began, and none was committed beforehand.
-
-== Width and aggregation
-
-For each pair we draw a panel of a given width from the recorded judges (@width). They are different
-models and prompts, so this tests width and not WideDeep's network. On PRD, the average of all
-#width.prd.judges has kappa #width.prd.mean.kappa, which is #width.prd.mean.against_one.relation the
-#width.prd.random_judge of one judge drawn at random for each pair. But nobody picks a judge at
-random. The best one in hindsight, #width.prd.best_judge, has #width.prd.best_kappa alone, and the
-panel is #width.prd.against_best.relation it (#width.prd.against_best.by). The panel is
-#width.prd.mean.against_longer.relation the longer response's #width.prd.longer
-(#width.prd.mean.against_longer.by). On LLMBar, the average of #width.llmbar.judges has
-#width.llmbar.mean.kappa: #width.llmbar.against_best.relation the #width.llmbar.best_kappa of the
-best judge, #width.llmbar.best_judge, and #width.llmbar.mean.against_longer.relation the longer
-response's #width.llmbar.longer.
-
-#plot(width)[
-  Agreement with people against the width of a random panel of recorded judges. The best single
-  judge is chosen in hindsight, on the same pairs.
-] <width>
-
-The vote's kappa is #width.prd.vote_against_mean.relation the mean's on PRD
-(#width.prd.vote_against_mean.by), and #width.llmbar.vote_against_mean.relation it on LLMBar
-(#width.llmbar.vote_against_mean.by). The rules treat position bias differently. A judge that
-contradicts itself across the orders votes "tie", and such votes can outnumber the rest, while in a
-mean they cancel. Across #bias.judges combinations of judge and set, the share of pairs with the
-same vote in both orders runs from #bias.least.consistent to #bias.most.consistent. The lean is
-toward the first response in #bias.favour_first of them, and toward the second in
-#bias.favour_second.
-
-== Spending a few labels
-
-We hold out half of the questions, spend a budget of labels from the rest on every choice, that of
-the best single judge included, and average over #panels.splits splits (@panels). The splits
-overlap, so these means have no intervals, and the words that compare them are no tests. With
-#panels.llmbar.labels labels, the calibrated panel has kappa #panels.llmbar.kappa on LLMBar,
-#beside(panels.llmbar.best_single)[the best single judge] and
-#beside(panels.llmbar.longer)[the longer response]. On PRD it has #panels.prd.kappa,
-#beside(panels.prd.best_single)[the best single judge] and
-#beside(panels.prd.longer)[the longer response]. Calibration can count a misled judge in reverse,
-which suits LLMBar's adversarial pairs and need not carry over to other data.
-
-#plot(panels)[Kappa on held-out questions against the label budget: means over the splits.] <panels>
-
-*Length* is a judge that costs nothing, and calibration can weigh it like any other (@length). With
-it, the panel on PRD has #length.prd.kappa, #length.prd.without.relation its
-#length.prd.without.other without, and #beside(length.prd.longer)[the longer response]. On
-JudgeBench, whose labels are checked answers and not preferences, the panel with length has
-#length.judgebench.kappa, #length.judgebench.without.relation its #length.judgebench.without.other
-without. There the best single judge has #length.judgebench.best_single.other, and the longer
-response #length.judgebench.longer.other.
-
-#tabulate(length, "kappas")[
-  Held-out kappa with #length.prd.labels labels, without and with the longer response as a member:
-  means over #length.splits splits.
-] <length>
-
-*Ratings.* On SummEval, a panel calibrated on #ratings.labels labels misses the experts' mean rating
-by an RMSE of #ratings.rmse. That error is #beside(ratings.best_single)[the best single judge], and
-#beside(ratings.majority)[the plain average]. Calibration here also learns each criterion's usual
-rating, which the baselines do not. A single summary has no longer response.
-
-*The form of the rule.* Zhu and Rao ask when a joint table of vote patterns should replace a weighted
-sum. Under their protocol, a table has the least test error in #regimes.real_wins of our
-#regimes.real_cells real combinations of set and budget. On synthetic labels it does so at
-#regimes.synthetic.additive budgets when the label follows a sum of the votes, and at
-#regimes.synthetic.parity when it follows their parity.
-
-== Saving calls
-
-*Adaptive width.* A calibrated panel can ask its judges one at a time, and stop once the lead is
-large enough. It then makes #adaptive.fewest_calls to #adaptive.most_calls of the calls of all
-judges, and gives up at most #adaptive.worst_loss in kappa (@adaptive).
-
-#tabulate(adaptive, "savings")[
-  The calls made when stopping early, and held-out kappa with #adaptive.labels labels: means over
-  #adaptive.splits splits.
-] <adaptive>
-
-*Racing.* On #racing.items items of RewardBench 2, GPT-5.4 picks the best of four responses
-#racing.one.strict of the time from one grade each, and #racing.many.strict from #racing.samples. A
-tied top counts as wrong there. If a tie shares the credit, the two are #racing.one.shared and
-#racing.many.shared, and the extra grades show #found(racing.many_against_one). Racing grades again
-only the responses within a point of the leader. For #racing.share_of_grades of the grades it is
-right #racing.racing.strict of the time, and its shared accuracy is
-#racing.racing_against_many.relation that of using all (#racing.racing_against_many.by). These records hold
-no texts, so the longest response is unknown.
-
-*Sharing the labelling.* People label a random #labelling.sample of PRD's #labelling.pairs pairs.
-The panel's most confident verdicts are accepted if that sample vouches, at #labelling.stated
-confidence, for a target agreement. A target of #labelling.lenient.target leaves
-#labelling.lenient.to_people of the pairs to people, the sample included, and one of
-#labelling.strict.target leaves #labelling.strict.to_people. Over #labelling.draws samples, the
-guarantee held at least #labelling.least_held of the time at every target.
-
-*Debate.* In ScaleEval's #debate.debates recorded debates, the speakers are unanimous on
-#debate.opening of the pairs before they talk, and on #debate.final after #debate.rounds rounds, for
-#debate.final_calls calls a pair in place of #debate.opening_calls. Without human labels we cannot
-say whether they are more often right.
+*Labels must bring a judge something new.* On NQ301 that is
+#claim(shows-gain(tuned.nq301.steps.overlap))[overlap with the reference], which takes SmolLM3 from
+#num(tuned.nq301.before) to #num(tuned.nq301.after), #claim(tuned.nq301.after < tuned.nq301_gpt4.before)[still
+short of GPT-4's] #num(tuned.nq301_gpt4.before). On COLD it is
+#claim(shows-gain(tuned.cold.steps.threshold))[a threshold], since the untuned judge passes nearly every
+comment. #claim(tuned.first_study.gain < 0.02)[The $4 times 2$ network gains nothing]. We also let the
+model rewrite its prompt from the labels, with examples or with guidelines, and
+#claim(("nq301", "cold", "asr_clinical").all(name => ("examples", "guidelines").all(step =>
+  not shows-gain(tuned.at(name).steps.at(step)))))[neither showed a gain on any set].
 
 = Limits
 
-#if not study.is_complete [
-  - *The study is not complete.*
-    #for (name, part) in (English: english, Chinese: chinese, written: written) {
-      if part.pairs != part.planned [The #name part has #sample(part) pairs. ]
-    }
-    Machine time set that, and no result did. An unfinished part's figures are interim: its
+#if en.pairs < en.planned or zh.pairs < zh.planned [
+  - *The second study is not complete.* It has #sample(en) English pairs and #sample(zh) Chinese ones.
+    Machine time set that, and no result did. An unfinished part's figures are interim, and its
     committed test is the one on the whole sample.
 ]
-- *One small model.* A network can only combine what its neurons see. Our intervals bound what it
-  does for #study.model with these prompts, and say nothing of a larger model. Token probabilities
-  also give a later layer its peers' numbers without their reasons, which only the written part has.
-  The replies were computed in bfloat16, float32 or, for about a quarter of the written reviews, 16-bit integers, which
-  round differently.
-- *WideDeep's own figures are not reproduced.* Its judge is retired, its outputs cannot be obtained,
-  and its Chinese set was not released. Its values here come from a text conversion of the paper,
-  which we could not check against the PDF. The repository has its protocol as one experiment, for
-  anyone with a hosted model.
-- *Many comparisons.* Of twenty intervals around no effect, about one excludes zero by chance. A
-  finding whose interval ends near zero should be read as a hint.
-- *Times are rough.* Each was measured once, on few pairs and a shared machine, so a narrow network
-  can come out with more time than a wide one. Writing the roles costs less a pair in larger batches.
-  A hosted model answers a layer's calls at once, and bills by the token.
-- *The recorded judges are mostly older models, and human labels are noisy.* Two of PRD's voters
-  agree #labelling.people of the time. Our panel selection was developed on other splits of the same
-  sets, so expect somewhat less on new data.
+- *Small models, short pairs.* A larger model may play its roles more distinctly, and its second
+  layer may do more than copy. The effective number needs no labels, so that is cheap to check.
+  WideDeep's own judge is retired and its outputs were not released, so we neither reproduce nor
+  refute its figures (@original).
+- *The points of @gain are not independent.* Networks share neurons and pairs, so the correlations
+  describe them and are no tests. The best member is flattered by hindsight. And good judges
+  correlate by being right, so a low effective number is bad news only for judges that often err.
+- *The explanations came after the results,* and only the committed comparisons are tests. Three
+  of the tuning rules were changed after a first look at these sets, and the choice of panels was
+  developed on other splits of theirs, so expect somewhat less on new data.
+- *Labels are noisy, and sources differ.* Two of PRD's voters agree
+  #percent(sections.labelling.targets.first().people_with_each_other) of the time. The widest network's kappa by
+  source runs from #span(widest.vote.by_source.values().map(source => source.kappa)), on few pairs each.
+- *Times are rough.* Each network ran once from an empty cache, on #first.timed_pairs pairs
+  (#first.machine). Replies were computed in several number formats, which round differently, so a
+  replay is exact and a fresh run is not.
 
-= Conclusion
+= What to do
 
-For #study.model on #english.pairs English pairs, width shows #found(english.width) in kappa, a second layer
-#found(english.depth), generated roles #english.roles.shows, and averaging in place of voting
-#english.mean.shows. The widest network's kappa is #english.whole.relation a single judge's, for #english.whole.time the time. In Chinese,
-generated roles show #chinese.generation.shows against fixed ones, and the main network's kappa is
-#chinese.longer.relation the longer response's. At equal calls, on #sample(written) pairs, the
-network's is #written.sampling.relation plain sampling's (#written.sampling.by).
-
-Among recorded judges, a plain average of all is #width.prd.against_best.relation the best of them
-on PRD, and #width.llmbar.against_best.relation the best on LLMBar. With #panels.llmbar.labels human
-labels, a calibrated panel's kappa is #panels.llmbar.best_single.relation the best judge's on
-LLMBar and #length.judgebench.best_single.relation it on JudgeBench, and on PRD it is
-#panels.prd.longer.relation the longer response's. So before paying for more calls, label a hundred
-pairs of your own, and measure each single judge and the longer response on them. A panel's figure
-means little without those two beside it.
+Start with one judge in both orders, and set the longer response beside it. Average token
+probabilities, and do not vote. Before adding a neuron or a layer, count on a few unlabelled pairs
+how many independent judges you would have, and check that they follow neither length nor position:
+`widedeep` prints both with every run that needs it. If the count stays near one, keep the money. If
+it does not, label a hundred pairs, since without them you cannot tell a different judge from a poor one.
 
 #place.flush()
-
 #[
   #show bibliography: set text(size: 8.5pt)
   #show bibliography: set par(justify: false, spacing: 0.6em)
   #bibliography("references.bib", title: "References", style: "ieee")
 ]
 
-#counter(heading).update(0)
-#set heading(numbering: "A.1", supplement: "Appendix")
-
-= The runs
-
-`dvc repro --force` replays these commands from recorded verdicts and cached replies, and
-`widedeep paper` rebuilds this report. `paper/runs` holds each run's figures, under a fingerprint of
-its settings, prompts and data.
-
-#block(text(size: 7.5pt, {
-  set par(justify: false)
-  sections.values().map(section => section.commands).flatten().map(raw).join(linebreak())
-}))
-
-#tabulate(published, "figures", size: 7.8pt, placement: none)[
-  Published figures, and ours from the authors' released verdicts. A match needs the source's own way
-  of counting. Where the inputs differ, part of them was not released: people's decisions on
-  ScaleEval's split debates, and Zhu and Rao's generator. MT-Bench's votes are from third parties' copies.
-] <published>
-
-#let own = sections.values().filter(section => section.is_own)
-#if own.len() > 0 [
-  = Further experiments
-
-  These are exploratory. Each effect sets a value of one setting against its first.
-
-  #own.map(own-experiment).join()
-]
+#context [#metadata(here().page()) <last-page>]
+#pagebreak(weak: true)
+#include "appendix.typ"

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from widedeep.analysis.role_agreement import role_agreement
 from widedeep.config.cell import Cell
 from widedeep.runs.sources import open_run
-from widedeep_paper import diversity
+from widedeep_paper import diversity, independence
 from widedeep_paper.paired_comparisons import Row, factors_of
 from widedeep_paper.study_design import PLANNED_PAIRS
 
-PARTS = ("roles", "committed")
+PARTS = ("roles", "committed", "sources", "networks", "smaller_panels")
+RECORDED_PANELS = "recorded_panels"
+WITH_NETWORKS = (*PLANNED_PAIRS, *diversity.PLANNED_PAIRS, RECORDED_PANELS)
 
 
 def analyse(experiment: str, cells: Sequence[Cell]) -> dict[str, list[Row]]:
@@ -17,6 +19,11 @@ def analyse(experiment: str, cells: Sequence[Cell]) -> dict[str, list[Row]]:
     return {
         "roles": _generated_roles(cells) if experiment in PLANNED_PAIRS else [],
         "committed": diversity.compared(cells, experiment),
+        "sources": diversity.by_source(cells) if experiment == diversity.CHINESE else [],
+        "networks": independence.networks(cells) if experiment in WITH_NETWORKS else [],
+        "smaller_panels": (
+            independence.smaller_panels(cells) if experiment == RECORDED_PANELS else []
+        ),
     }
 
 

@@ -52,6 +52,22 @@ def compared(cells: Sequence[Cell], experiment: str) -> list[dict[str, Any]]:
     ]
 
 
+def by_source(cells: Sequence[Cell]) -> list[dict[str, Any]]:
+    """Each arm's agreement within each source, where telling the sources apart earns nothing."""
+    rows = []
+    for cell in cells:
+        judged = _judged(cell)
+        for source in sorted({str(pair.source) for pair in cell.pairs}):
+            pairs = [p for p in cell.pairs if p.source == source and p.label and p.id in judged]
+            resamples = Resamples([pair.cluster for pair in pairs], cell.settings.seed)
+            figures = _figures(pairs, judged, resamples, stream=0)
+            row = {"arm": cell.settings.arm, "source": source, "pairs": len(pairs)}
+            rows.append(
+                row | {name: asdict(Estimate.of(figure)) for name, figure in figures.items()}
+            )
+    return rows
+
+
 def _difference(arm: Cell, baseline: Cell) -> dict[str, Any]:
     """On the pairs that both decided, with intervals corrected for the number of comparisons."""
     both = _judged(arm), _judged(baseline)

@@ -14,7 +14,7 @@ from widedeep.judges.recorded import Recorded
 from widedeep.runs.result import InMemory, Result
 from widedeep.runs.settings import settings_of
 from widedeep.runs.sources import open_run
-from widedeep_paper.study_design import committed_in
+from widedeep_paper.study_design import COMMITTED, UNDER_MEAN, committed_in
 
 Row = dict[str, Any]
 SAMPLING = "narrow"
@@ -69,7 +69,7 @@ def _on_one_set(cells: Sequence[Cell], experiment: str) -> Iterator[Row]:
         for baseline_and_factor in _baselines(name, factors)
     ]
     wanted += [(name, Longer.name, Longer.name) for name in factors]
-    wanted += committed_in(experiment, factors)
+    wanted += committed_in(experiment, factors, (*COMMITTED, *UNDER_MEAN))
 
     # Runs that share the same pairs with a baseline can also share its resamples.
     judged = {

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from widedeep.document import Table
-from widedeep.formats import number, percent, with_interval
+from widedeep.formats import number, with_interval
 
 Row = Mapping[str, Any]
 
@@ -22,8 +22,11 @@ DATA_NAMES = {
     "judgebench": "JudgeBench",
     "summeval": "SummEval",
     "rewardbench2": "RewardBench 2",
+    "nq301": "NQ301",
+    "cold": "COLD",
+    "asr_clinical": "Clinical transcripts",
 }
-NOT_RUN = "not run"
+ABSENT = "–"
 LONGER = "Longer response"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -58,7 +61,7 @@ def as_latex(table: Table) -> str:
 @dataclass(frozen=True)
 class Section:
     facts: Mapping[str, Any]
-    """Numbers and phrases, ready to print."""
+    """What the text prints, and what its claims are checked against."""
     figures: Mapping[str, Figure] = field(default_factory=dict)
     """The main one's name is empty."""
     tables: Mapping[str, Table] = field(default_factory=dict)
@@ -80,8 +83,22 @@ def kappa_of(metrics: Row) -> str:
     return estimate(metrics["kappa"], metrics["kappa_low"], metrics["kappa_high"])
 
 
-def ties_of(metrics: Row) -> str:
-    return percent(metrics["verdicts"].get("tie", 0) / metrics["judged"], 0)
+def estimate_of(metrics: Row, name: str) -> dict[str, float | None]:
+    return {"value": metrics[name], "low": metrics[f"{name}_low"], "high": metrics[f"{name}_high"]}
+
+
+def facts_of(run: Row) -> dict[str, Any]:
+    """Of a run on pairs. Calls and tokens are for one pair."""
+    return {
+        **{name: estimate_of(run, name) for name in ("kappa", "auc")},
+        "calls": run["calls"] / run["pairs"],
+        "tokens": (run["prompt_tokens"] + run["completion_tokens"]) / run["pairs"],
+        "ties": run["verdicts"].get("tie", 0),
+        "right_ties": run["confusion"][-1][-1],
+        "labelled_ties": sum(run["confusion"][-1]),
+        "flags": {finding["check"]: finding["value"] for finding in run["diagnosis"]},
+        "by_source": run["by_source"],
+    }
 
 
 def grouped(rows: Iterable[Row], key: str) -> dict[Any, list[Row]]:

@@ -42,20 +42,20 @@ _CHOICES = {
 
 @styled()
 def width(sets: Groups, best: Mapping[str, Row]) -> Figure:
-    figure, panels = _panels(len(sets), height=2.4)
+    figure, panels = side_by_side(len(sets), height=2.4)
     for axes, (name, runs) in zip(panels, sets.items(), strict=True):
         widths = sorted(grouped(runs, "width"))
         for rule, of_rule in grouped(runs, "aggregation").items():
             label, colour, marker, side = _RULES[rule]
-            across = _column(of_rule, "width") + side * widths[-1] / 100
+            across = column(of_rule, "width") + side * widths[-1] / 100
             axes.vlines(across, *_bounds(of_rule, "kappa"), colour, lw=1)
-            axes.plot(across, _column(of_rule, "kappa"), color=colour, marker=marker, label=label)
+            axes.plot(across, column(of_rule, "kappa"), color=colour, marker=marker, label=label)
         axes.axhline(best[name]["kappa"], color=GREEN, ls="-.", lw=1, label=_BEST_SINGLE)
         _longer(axes, runs[0]["longer_kappa"])
         title = f"{data_name(name)}, {runs[0]['pairs']:,} pairs"
         axes.set(title=title, xticks=widths, xlabel="Judges drawn at random")
     panels[0].set(ylabel="Kappa with human labels", ylim=(0, None))
-    _legend(figure)
+    legend(figure)
     return figure
 
 
@@ -81,16 +81,16 @@ def position(sets: Groups) -> Figure:
 
 @styled()
 def selection(sets: Groups) -> Figure:
-    figure, panels = _panels(len(sets), height=2.6)
+    figure, panels = side_by_side(len(sets), height=2.6)
     for axes, (name, rows) in zip(panels, sets.items(), strict=True):
-        labels = _column(rows, "labels")
+        labels = column(rows, "labels")
         for key, (label, colour, marker, line) in _CHOICES.items():
-            axes.plot(labels, _column(rows, key), color=colour, marker=marker, ls=line, label=label)
+            axes.plot(labels, column(rows, key), color=colour, marker=marker, ls=line, label=label)
         _longer(axes, rows[0].get("longer_kappa"))
         axes.set_title(f"{data_name(name)}\n{rows[0]['judges']} recorded judges", size=9)
         axes.set(xticks=labels, xlabel="Human labels spent", xmargin=0.1)
     panels[0].set(ylabel="Held-out kappa", ylim=(0, None))
-    _legend(figure)
+    legend(figure)
     return figure
 
 
@@ -100,7 +100,7 @@ def regimes(grids: Mapping[str, Mapping[tuple[int, int], float]]) -> Figure:
     cells = [cell for grid in grids.values() for cell in grid]
     sizes, budgets = (sorted(set(values)) for values in zip(*cells, strict=True))
     reach = max(abs(lead) for grid in grids.values() for lead in grid.values())
-    figure, panels = _panels(len(grids), height=2.3)
+    figure, panels = side_by_side(len(grids), height=2.3)
     for axes, (name, grid) in zip(panels, grids.items(), strict=True):
         leads = [[grid.get((size, labels), np.nan) for labels in budgets] for size in sizes[::-1]]
         texts = [["" if np.isnan(lead) else score(100 * lead, 1) for lead in row] for row in leads]
@@ -116,9 +116,9 @@ def regimes(grids: Mapping[str, Mapping[tuple[int, int], float]]) -> Figure:
 @styled()
 def labelling(rows: Sequence[Row]) -> Figure:
     figure, axes = new_axes(_HALF)
-    targets = _column(rows, "target")
-    axes.plot(targets, _column(rows, "share_to_people"), "o-", c=BLUE, label="Left to people")
-    axes.plot(targets, _column(rows, "held"), "s-", c=GREEN, label="Guarantee held")
+    targets = column(rows, "target")
+    axes.plot(targets, column(rows, "share_to_people"), "o-", c=BLUE, label="Left to people")
+    axes.plot(targets, column(rows, "held"), "s-", c=GREEN, label="Guarantee held")
     axes.axhline(rows[0]["stated"], color=GREY, ls="--", lw=1, label="Stated confidence")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -131,12 +131,12 @@ def labelling(rows: Sequence[Row]) -> Figure:
 def debate(criteria: Groups) -> Figure:
     figure, axes = new_axes(_HALF)
     overall = criteria["all"]
-    rounds = _column(overall, "rounds")
+    rounds = column(overall, "rounds")
     axes.fill_between(rounds, *_bounds(overall, "consensus"), color=BLUE, alpha=0.15, lw=0)
-    axes.plot(rounds, _column(overall, "consensus"), "o-", c=BLUE, zorder=3, label="All debates")
+    axes.plot(rounds, column(overall, "consensus"), "o-", c=BLUE, zorder=3, label="All debates")
     for at, rows in enumerate(rows for name, rows in criteria.items() if name != "all"):
         label = None if at else "One criterion"
-        axes.plot(rounds, _column(rows, "consensus"), c=GREY, lw=0.7, label=label)
+        axes.plot(rounds, column(rows, "consensus"), c=GREY, lw=0.7, label=label)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(xticks=rounds, xlabel="Rounds of debate", ylabel="Unanimous", ylim=(0, 1.04))
     axes.legend(loc="upper left")
@@ -162,21 +162,21 @@ def roles(rows: Sequence[Row]) -> Figure:
 @styled()
 def neurons(sets: Groups, baselines: Mapping[str, Mapping[str, float]]) -> Figure:
     """Accuracy against width times depth. Each set has its baselines' accuracies, by name."""
-    figure, panels = _panels(len(sets), height=2.6)
+    figure, panels = side_by_side(len(sets), height=2.6)
     for axes, (name, runs) in zip(panels, sets.items(), strict=True):
         for depth, of_depth in grouped(runs, "depth").items():
-            across = depth * _column(of_depth, "width") + (depth - 2) / 10
+            across = depth * column(of_depth, "width") + (depth - 2) / 10
             colour = PALETTE[depth - 1]
             axes.vlines(across, *_bounds(of_depth, "accuracy"), colour, lw=0.7)
             look: dict[str, Any] = {"color": colour, "marker": MARKERS[depth - 1], "ms": 4}
-            axes.plot(across, _column(of_depth, "accuracy"), **look, label=f"Depth {depth}")
+            axes.plot(across, column(of_depth, "accuracy"), **look, label=f"Depth {depth}")
         for label, accuracy in baselines.get(name, {}).items():
             axes.axhline(accuracy, c=GREY, ls="--" if label == LONGER else ":", lw=1, label=label)
         axes.set_title(name, size=9)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
         axes.set(xlabel="Neurons")
     panels[0].set(ylabel="Accuracy")
-    _legend(figure, columns=5)
+    legend(figure, columns=5)
     return figure
 
 
@@ -194,7 +194,7 @@ def cells(sets: Groups) -> Figure:
             axes.axvline(longer, color=GREY, ls="--", lw=1, label=LONGER)
         axes.set_yticks(range(len(runs)), [fill(run["cell"], 64) for run in runs], size=6.5)
         axes.set(title=name, xlabel=runs[0]["measure"].capitalize(), ylim=(len(runs) - 0.5, -0.5))
-    _legend(figure)
+    legend(figure)
     return figure
 
 
@@ -209,18 +209,18 @@ def _longer(axes: Axes, kappa: float | None) -> None:
         axes.text(0.97, 0.02, note, ha="right", size=7.5, transform=axes.transAxes)
 
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+def side_by_side(count: int, height: float) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(SIZE[0], height), layout="constrained")
     return figure, list(figure.subplots(1, count, sharey=True, squeeze=False)[0])
 
 
 def _forest(axes: Axes, places: Floats, rows: Sequence[Row], key: str) -> None:
     axes.hlines(places, *_bounds(rows, key), BLUE, lw=1)
-    axes.plot(_column(rows, key), places, "o", color=BLUE, ms=3.5)
+    axes.plot(column(rows, key), places, "o", color=BLUE, ms=3.5)
     axes.tick_params(axis="y", length=0)
 
 
-def _legend(figure: Figure, columns: int = 4) -> None:
+def legend(figure: Figure, columns: int = 4) -> None:
     entries = {
         label: handle
         for axes in figure.axes
@@ -231,10 +231,10 @@ def _legend(figure: Figure, columns: int = 4) -> None:
     )
 
 
-def _column(rows: Sequence[Row], key: str) -> Floats:
+def column(rows: Sequence[Row], key: str) -> Floats:
     """None becomes NaN, which is not drawn."""
     return np.array([row.get(key) for row in rows], dtype=float)
 
 
 def _bounds(rows: Sequence[Row], key: str) -> tuple[Floats, Floats]:
-    return _column(rows, f"{key}_low"), _column(rows, f"{key}_high")
+    return column(rows, f"{key}_low"), column(rows, f"{key}_high")

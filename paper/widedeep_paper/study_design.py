@@ -1,7 +1,7 @@
 """The comparisons to which docs/research.md committed before any result existed."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from widedeep.judges.longer import Longer
 
@@ -20,6 +20,7 @@ MAIN: Factors = {
 ONE_LAYER: Factors = {"roles": "none", "depth": 1}
 
 _BOTH = (ENGLISH, CHINESE)
+_MEAN: Factors = {"aggregation": "mean"}
 
 
 class Committed(NamedTuple):
@@ -34,6 +35,11 @@ class Committed(NamedTuple):
     def factor(self) -> str:
         """Its name among the tracked comparisons."""
         return f"committed {self.key}"
+
+    def under_mean(self) -> Self:
+        """The same with both sides averaged, which leaves no ties to break. It is exploratory."""
+        baseline = None if self.baseline is None else {**self.baseline, **_MEAN}
+        return self._replace(key=f"{self.key}_mean", run={**self.run, **_MEAN}, baseline=baseline)
 
 
 COMMITTED = (
@@ -57,6 +63,7 @@ COMMITTED = (
         {**ONE_LAYER, "width": 4, "aggregation": "mean"},
     ),
 )
+UNDER_MEAN = tuple(row.under_mean() for row in COMMITTED if "aggregation" not in row.run)
 
 
 def run_with(changes: Factors, runs: Mapping[str, Factors]) -> str | None:
@@ -65,9 +72,11 @@ def run_with(changes: Factors, runs: Mapping[str, Factors]) -> str | None:
     return next((name for name, factors in runs.items() if wanted <= factors.items()), None)
 
 
-def committed_in(experiment: str, runs: Mapping[str, Factors]) -> Iterator[tuple[str, str, str]]:
+def committed_in(
+    experiment: str, runs: Mapping[str, Factors], comparisons: Sequence[Committed] = COMMITTED
+) -> Iterator[tuple[str, str, str]]:
     """The run, the baseline and the factor of each comparison that these runs allow."""
-    for comparison in COMMITTED:
+    for comparison in comparisons:
         run = run_with(comparison.run, runs)
         baseline = (
             Longer.name if comparison.baseline is None else run_with(comparison.baseline, runs)
