@@ -224,7 +224,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: labels, y: rmse}
 
   study_english:
-    cmd: ${track} experiments=study_english
+    cmd: ${track} experiments=study_english data.limit=300
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
@@ -252,7 +252,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   study_chinese:
-    cmd: ${track} experiments=study_chinese
+    cmd: ${track} experiments=study_chinese data.limit=100
     deps:
       - data/lfqa_zh
       - src/widedeep/judges/prompts/common
@@ -279,7 +279,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   study_written:
-    cmd: ${track} experiments=study_written aggregation=vote,mean
+    cmd: ${track} experiments=study_written data.limit=100 aggregation=vote,mean
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
