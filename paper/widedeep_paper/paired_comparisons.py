@@ -27,18 +27,26 @@ def factors_of(cell: Cell) -> Row:
     """The settings that experiments vary. One that the judge lacks is None."""
     judge, aggregator = cell.settings.judge, cell.settings.aggregation
     settings = settings_of(judge)
-    roles = settings.get("roles")
     members = (judge.members or [WHOLE_PANEL]) if isinstance(judge, Recorded) else ()
     return {
         "judge": judge.name,
         "model": "+".join(llm.model for llm in spec_of(judge).models) or None,
-        "roles": roles if isinstance(roles, str | None) else "own",
-        **{name: settings.get(name) for name in ("width", "depth", "wiring", "reference")},
+        **{
+            name: _named(settings.get(name))
+            for name in ("roles", "width", "depth", "wiring", "reference")
+        },
         "members": "+".join(members) or None,
         **{name: settings.get(name) for name in ("samples", "early_stop")},
         "aggregation": type(aggregator).__name__.lower(),
         "layers": getattr(aggregator, "layers", None),
     }
+
+
+def _named(setting: Any) -> Any:
+    """A list of roles is "own", and a plug-in goes by its class."""
+    if isinstance(setting, str | int | None):
+        return setting
+    return "own" if isinstance(setting, Sequence) else type(setting).__name__.lower()
 
 
 def contrasts(cells: Sequence[Cell], experiment: str = "") -> list[Row]:
