@@ -129,6 +129,14 @@ def test_text_outside_ascii_that_shows_only_late_in_a_file(tmp_path):
 def test_a_named_encoding_is_used(tmp_path):
     file = save(tmp_path / "t.csv", "a,b\nŁ,x\n".encode("cp1250"))
     assert read_table(file, encoding="cp1250").rows[0].text("a") == "Ł"
+    assert read_table(save(file, "a,b\nL,x\n"), encoding="us-ascii").rows[0].text("a") == "L"
+
+
+def test_a_damaged_byte_in_utf8_is_pointed_out_at_its_line(tmp_path, cli):
+    content = "question,response\nGröße?,Groß\nWhy?,x\n".encode().replace(b"x", b"\x92")
+    file = save(tmp_path / "t.csv", content)
+    assert "since line 3 is not UTF-8" in cli("data", "check", file).err
+    assert "not utf-8 text at line 3" in refusal(read_table, file, encoding="utf-8")
 
 
 def test_json_keeps_nested_values_and_the_spelling_of_numbers(tmp_path):

@@ -112,19 +112,25 @@ def decode(content: bytes, request: TableRequest) -> tuple[str, str]:
         request.encoding
         or detect(content, max_bytes=len(content) + 1, exclude_encodings=_LIKE_ASCII)["encoding"]
     )
-    encoding = (guess or "utf-8").lower().replace("ascii", "utf-8").removesuffix("-sig")
+    encoding = (guess or "ascii").lower().removesuffix("-sig")
+    encoding = "utf-8" if encoding == "ascii" else encoding
     try:
         text = content.decode(encoding)
     except LookupError:
         raise InputError(f"{guess!r} is not an encoding. Try utf-8, gb18030 or cp1252.") from None
-    except UnicodeError:
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{request.name} is not {encoding} text. Save it as UTF-8, or a table as .xlsx."
+            f"{request.name} is not {encoding} text at line {line}. Mend that line, or save it as "
+            "UTF-8, or a table as .xlsx."
         ) from None
     if not request.encoding and not encoding.startswith("utf"):
+        lines = enumerate(content.splitlines(), 1)
+        line = next((n for n, raw in lines if raw.decode(errors="ignore").encode() != raw), 1)
         logger.warning(
-            "%s is read as %s. If its text looks wrong, set data.encoding or save it as UTF-8.",
-            *(request.name, encoding),
+            "%s is read as %s, since line %d is not UTF-8. If its text looks wrong, mend that "
+            "line, set data.encoding, or save it as UTF-8.",
+            *(request.name, encoding, line),
         )
     # Joining files leaves a byte-order mark at the start of each.
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n"), encoding
