@@ -77,3 +77,9 @@ def test_a_run_stops_at_a_bad_row_before_it_writes_anything(cli):
 def test_public_files_read_as_a_users_would(cli, name, file, settings, counts):
     found = cli("data", "check", public_data_dir(name) / file, *settings, "--json").json()
     assert tuple(found["labels"].values()) == (*counts, 0)
+
+
+def test_settings_that_leave_no_row_are_refused(cli):
+    save(Path("p.csv"), "question,a,b\nQ,x,y\n")
+    result = cli("data", "check", "p.csv", "data.apart_from=[{limit:1}]")
+    assert (result.status, "leave no row" in result.err) == (2, True)

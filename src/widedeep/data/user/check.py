@@ -10,6 +10,7 @@ from widedeep.data.sets.reading import shown_texts
 from widedeep.data.tables.table import quoted
 from widedeep.data.user.layout import UNSEEN, by_role
 from widedeep.data.user.reading import Reading, row_of
+from widedeep.errors import require
 from widedeep.records import OUTCOMES, AnyItem, Turn
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
@@ -27,6 +28,7 @@ class Check(document.Printable):
     """
 
     def __init__(self, reading: Reading, selected: Sequence[AnyItem], show: Callable[[Any], str]):
+        require(selected, "These settings leave no row to judge.")
         table, layout, items, first = reading.table, reading.layout, reading.items, selected[0]
         self.file, self.file_format = table.name, table.format
         self.encoding, self.delimiter = table.encoding, table.delimiter
