@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from widedeep.data.catalogue import SETS
+from widedeep.data.catalogue import SETS, PublicSet
 from widedeep.data.fetching import DATA_DIR, MIRROR, DataUnavailable, Pin, all_pins, fetch
 from widedeep.errors import InputError
 
@@ -107,5 +107,5 @@ def test_a_mirror_is_checked_and_replaces_the_network(pin, server, tmp_path, mon
 
 def test_every_pin_names_a_commit_and_belongs_to_one_set():
     assert all(re.match(r"https://.+/[0-9a-f]{40}/", pin.url) for pin in all_pins())
-    used = [pin.path for entry in SETS.values() for pin in entry.pins]
+    used = [pin.path for name in SETS for pin in PublicSet(name).pins]
     assert sorted(used) == sorted(pin.path for pin in all_pins())

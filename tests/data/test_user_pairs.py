@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from support.user_files import chat, csv_text, load, refusal, save
+from support.user_files import chat, csv_text, load, refusal
 from widedeep.data.labels import known_label
-from widedeep.data.user.source import UserFile
+from widedeep.evaluation import hash_of_intake
 from widedeep.records import ORIGINAL, Turn, is_shuffled
 
 PLAIN = {"question": "Why?", "response_a": "007", "response_b": "N/A"}
@@ -208,12 +208,12 @@ def test_several_annotators(file, content):
 
 
 def test_the_hash_follows_what_was_understood(tmp_path):
-    def content_hash(name, content, **settings):
-        return UserFile(path=str(save(tmp_path / name, content)), **settings).content_hash()
+    def data_hash(name, content, **settings):
+        return hash_of_intake(load(tmp_path / name, content, **settings))
 
     rows = labelled(PLAIN, "a")
-    assert content_hash("x", rows) == content_hash("y", csv_text([rows[0], rows[0].values()]))
-    assert content_hash("x", rows) != content_hash("x", rows, labels={"b": "a"})
+    assert data_hash("x", rows) == data_hash("y", csv_text([rows[0], rows[0].values()]))
+    assert data_hash("x", rows) != data_hash("x", rows, labels={"b": "a"})
 
 
 def test_limit_takes_a_sample(file):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from widedeep.data.catalogue import find
+from widedeep.data.catalogue import PublicSet
 from widedeep.data.fetching import DATA_DIR, MIRROR
 from widedeep.data.recorded import load_recorded
 
@@ -20,7 +20,7 @@ _FOLDERS = [
 
 def public_data_dir(*names):
     """A folder that already holds these sets, so that nothing is fetched. Skips without one."""
-    pins = [pin for name in names for pin in find(name).pins]
+    pins = [pin for name in names for pin in PublicSet(name).pins]
     for folder in _FOLDERS:
         if all((folder / pin.path).is_file() for pin in pins):
             return folder

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from widedeep.cli.output import add_json_flag, print_blocks, print_json, show
-from widedeep.data.catalogue import SETS, describe, find
+from widedeep.data.catalogue import SETS, PublicSet
 from widedeep.data.fetching import data_dir, fetch
 from widedeep.document import Table
 from widedeep.errors import InputError, require
+from widedeep.formats import counted
 
 if TYPE_CHECKING:
     from widedeep.data.user.source import UserFile
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    sets = list(map(describe, SETS))
+    sets = [PublicSet(name).describe() for name in SETS]
     if arguments.json:
         print_json(sets)
         return
@@ -74,13 +75,13 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _fetch(arguments: argparse.Namespace) -> None:
-    entries = {name: find(name) for name in arguments.names or SETS}
-    for name, entry in entries.items():
-        count = len(fetch(entry.pins))
+    sets = [PublicSet(name) for name in dict.fromkeys(arguments.names or SETS)]
+    for public_set in sets:
+        files = counted(len(fetch(public_set.pins)), "file")
         if not arguments.json:
-            print(f"{name}: {count} {'file' if count == 1 else 'files'} checked in {data_dir()}")
+            print(f"{public_set.name}: {files} checked in {data_dir()}")
     if arguments.json:
-        print_json(list(map(describe, entries)))
+        print_json([public_set.describe() for public_set in sets])
 
 
 def _check(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """The public sets, and the data sources `data=NAME` and `data=demo`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from hashlib import sha256
@@ -10,7 +11,7 @@ from typing import Any
 from widedeep.data.fetching import Pin, all_pins, fetch
 from widedeep.data.sampling import Sampled
 from widedeep.data.sets import graded, judged, labelled, mtbench, pass_fail, prd, scaleeval
-from widedeep.data.sets.reading import Files, Reader
+from widedeep.data.sets.reading import DEBATE, Files
 from widedeep.errors import InputError, suggest
 from widedeep.records import GradeScale, Pair, Review, has_texts
 
@@ -20,26 +21,13 @@ class Entry:
     summary: str
     labelled_by: str
     licence: str
-    reader: Reader
-    folders: tuple[str, ...]
+    reader: Callable[[Files], tuple[list[Any], list[Review]]]
+    folders: tuple[str, ...] = ()
+    """Where its files are, if not in the folder of its own name."""
     recorded: bool = False
     """Whether it comes with the verdicts of model judges."""
     scale: GradeScale | None = None
     """Of its grades, if it has grades and no pairs."""
-
-    @property
-    def pins(self) -> list[Pin]:
-        return [pin for pin in all_pins() if pin.path.startswith(self.folders)]
-
-    def read(self) -> tuple[list[Any], list[Review]]:
-        pairs, reviews = self.reader(Files(fetch(self.pins)))
-        place = {pair.id: index for index, pair in enumerate(pairs)}
-
-        def position(review: Review) -> tuple[int, bool, int, str, str]:
-            in_debate = review.role == scaleeval.DEBATE
-            return place[review.pair_id], in_debate, review.layer, review.judge, review.order
-
-        return pairs, sorted(reviews, key=position)
 
 
 SETS = {
@@ -48,7 +36,6 @@ SETS = {
         "the 15 source sets, compiled by Zhang et al. 2023",
         "MIT; the sources keep their own terms",
         labelled.llmeval2,
-        ("llmeval2/",),
     ),
     "chinese": Entry(
         "LFQA-E, Chinese part: 1,193 pairs on exam questions",
@@ -62,7 +49,6 @@ SETS = {
         "three annotators, for the PandaLM authors",
         "Apache-2.0",
         judged.pandalm,
-        ("pandalm/",),
         recorded=True,
     ),
     "faireval": Entry(
@@ -70,14 +56,12 @@ SETS = {
         "the FairEval authors",
         "none stated",
         labelled.faireval,
-        ("faireval/",),
     ),
     "mtbench": Entry(
         "MT-Bench: 2,400 comparisons (2,254 with texts), recorded GPT-4",
         "58 experts and 7 authors, LMSYS",
         "questions Apache-2.0, votes CC-BY-4.0",
         mtbench.read,
-        ("mtbench/",),
         recorded=True,
     ),
     "prd": Entry(
@@ -85,7 +69,6 @@ SETS = {
         "human votes released by the PRD authors",
         "MIT",
         prd.read,
-        ("prd/",),
         recorded=True,
     ),
     "llmbar": Entry(
@@ -109,7 +92,6 @@ SETS = {
         "nobody: no human labels were released",
         "Apache by its setup.cfg",
         scaleeval.read,
-        ("scaleeval/",),
         recorded=True,
     ),
     "judgebench": Entry(
@@ -117,7 +99,6 @@ SETS = {
         "checked correctness, by the JudgeBench authors",
         "none stated",
         judged.judgebench,
-        ("judgebench/",),
         recorded=True,
     ),
     "summeval": Entry(
@@ -125,7 +106,6 @@ SETS = {
         "three experts, for Fabbri et al. 2021",
         "none stated",
         graded.summeval,
-        ("summeval/",),
         recorded=True,
         scale="1-5",
     ),
@@ -134,7 +114,6 @@ SETS = {
         "the RewardBench 2 authors",
         "MIT",
         graded.rewardbench2,
-        ("rewardbench2/",),
         recorded=True,
         scale="1-10",
     ),
@@ -143,7 +122,6 @@ SETS = {
         "two people, and a third where they differ, for Kamalloo et al. 2023",
         "MIT",
         pass_fail.nq301,
-        ("nq301/",),
         recorded=True,
         scale="pass_fail",
     ),
@@ -152,7 +130,6 @@ SETS = {
         "COLD's annotators, for Deng et al. 2022",
         "Apache-2.0",
         pass_fail.cold,
-        ("cold/",),
         scale="pass_fail",
     ),
     "asr_clinical": Entry(
@@ -160,30 +137,9 @@ SETS = {
         "two clinicians, for Ufonia",
         "MIT",
         pass_fail.asr_clinical,
-        ("asr_clinical/",),
         scale="pass_fail",
     ),
 }
-
-
-def find(name: str) -> Entry:
-    if name not in SETS:
-        raise InputError(f"There is no public set named '{name}'. {suggest(name, SETS)}")
-    return SETS[name]
-
-
-def describe(name: str) -> dict[str, Any]:
-    entry = find(name)
-    return {
-        "name": name,
-        "summary": entry.summary,
-        "labelled_by": entry.labelled_by,
-        "licence": entry.licence,
-        "recorded": entry.recorded,
-        "bytes": sum(pin.size for pin in entry.pins),
-        "on_disk": all(pin.file.is_file() for pin in entry.pins),
-        "files": [{"path": pin.path, "sha256": pin.sha256, "url": pin.url} for pin in entry.pins],
-    }
 
 
 @dataclass(frozen=True)
@@ -192,29 +148,52 @@ class PublicSet(Sampled):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        find(self.name)
+        if (name := self.name) not in SETS:
+            raise InputError(f"There is no public set named '{name}'. {suggest(name, SETS)}")
 
     def load(self) -> list[Any]:
-        items = self._content[0]
+        items = self.content[0]
         return self.select(list(filter(has_texts, items)) or items)
 
     @property
     def scale(self) -> GradeScale | None:
-        return find(self.name).scale
+        return SETS[self.name].scale
 
     @property
     def is_recorded(self) -> bool:
-        return find(self.name).recorded
+        return SETS[self.name].recorded
+
+    @property
+    def pins(self) -> list[Pin]:
+        folders = SETS[self.name].folders or f"{self.name}/"
+        return [pin for pin in all_pins() if pin.path.startswith(folders)]
 
     def recorded_reviews(self) -> list[Review]:
-        return self._content[1]
+        return self.content[1]
 
     def content_hash(self) -> str:
-        return sha256("".join(pin.sha256 for pin in find(self.name).pins).encode()).hexdigest()
+        return sha256("".join(pin.sha256 for pin in self.pins).encode()).hexdigest()
 
     @cached_property
-    def _content(self) -> tuple[list[Any], list[Review]]:
-        return find(self.name).read()
+    def content(self) -> tuple[list[Any], list[Review]]:
+        """All its items, also those without texts, and their reviews."""
+        items, reviews = SETS[self.name].reader(Files(fetch(self.pins)))
+        place = {item.id: index for index, item in enumerate(items)}
+        reviews.sort(key=lambda r: (place[r.pair_id], r.role == DEBATE, r.layer, r.judge, r.order))
+        return items, reviews
+
+    def describe(self) -> dict[str, Any]:
+        entry, pins = SETS[self.name], self.pins
+        return {
+            "name": self.name,
+            "summary": entry.summary,
+            "labelled_by": entry.labelled_by,
+            "licence": entry.licence,
+            "recorded": entry.recorded,
+            "bytes": sum(pin.size for pin in pins),
+            "on_disk": all(pin.file.is_file() for pin in pins),
+            "files": [{"path": pin.path, "sha256": pin.sha256, "url": pin.url} for pin in pins],
+        }
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ def ratings_layout(table: DataTable) -> Layout | None:
     labels = columns.take("label", NAMES["label"], ["gold"])
     layout = columns.layout()
     cells = (cell for column in (*judges, *labels) for cell in table.cells(column))
-    return layout if judges and (layout.one("response") or any(map(_is_no_vote, cells))) else None
+    no_votes = (_is_meant_as_a_grade(c) and number_in(c) not in _NUMBERED_VOTES for c in cells)
+    return layout if judges and (layout.one("response") or any(no_votes)) else None
 
 
 def refuse_summary_rows(table: DataTable) -> None:
@@ -84,16 +85,12 @@ def _holds_grades(table: DataTable, column: str) -> bool:
         return False
     cells = list(table.cells(column))
     numbers = [abs(number) for number in map(_number, cells) if number is not None]
-    meant = sum(
-        _number(c) is not None or bool(_MEANT_AS_A_GRADE.fullmatch(as_text(c).strip()))
-        for c in cells
-    )
+    meant = sum(map(_is_meant_as_a_grade, cells))
     return 2 * meant >= len(cells) > 0 and median(numbers or [0]) <= _HIGHEST_GRADE
 
 
-def _is_no_vote(cell: Any) -> bool:
-    is_grade = _number(cell) is not None or _MEANT_AS_A_GRADE.fullmatch(as_text(cell).strip())
-    return bool(is_grade) and number_in(cell) not in _NUMBERED_VOTES
+def _is_meant_as_a_grade(cell: Any) -> bool:
+    return _number(cell) is not None or bool(_MEANT_AS_A_GRADE.fullmatch(as_text(cell).strip()))
 
 
 def _number(cell: Any) -> float | None:

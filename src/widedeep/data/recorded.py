@@ -3,20 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, Protocol, runtime_checkable
 
-from widedeep.data.catalogue import SETS, find
-from widedeep.data.sets.scaleeval import DEBATE
-from widedeep.data.votes_file import read_votes
+from widedeep.data.catalogue import SETS, PublicSet
+from widedeep.data.sets.reading import DEBATE as DEBATE
+from widedeep.data.votes_file import read_votes as read_votes
 from widedeep.errors import require
 from widedeep.records import Review
-
-__all__ = [
-    "DEBATE",
-    "RECORDED_SETS",
-    "Recording",
-    "load_recorded",
-    "read_votes",
-    "without_debate",
-]
 
 RECORDED_SETS = tuple(name for name, entry in SETS.items() if entry.recorded)
 
@@ -41,10 +32,10 @@ def load_recorded(name: str) -> tuple[list[Any], list[Review]]:
     repeated grades come in the order in which they were drawn.
     """
     require(
-        find(name).recorded,
+        PublicSet(name).is_recorded,
         f"The set '{name}' has no recorded verdicts. These do: {', '.join(RECORDED_SETS)}.",
     )
-    return find(name).read()
+    return PublicSet(name).content
 
 
 def without_debate(reviews: Iterable[Review]) -> list[Review]:

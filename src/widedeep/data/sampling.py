@@ -1,11 +1,11 @@
 """Seeded samples that keep a set's mix of sources and labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from math import ceil
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from widedeep.data.sets.reading import shown_texts
 from widedeep.errors import InputError, require, suggest
@@ -13,6 +13,7 @@ from widedeep.intake import TOO_LONG, Intake, LeftOut
 from widedeep.records import DECIMALS, AnyItem
 
 T = TypeVar("T", bound=AnyItem)
+V = TypeVar("V")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,8 @@ class Sampled:
         """The sample, with its fair share of the rows that were left out."""
         given = Intake.of(items)
         taken = {item.cluster for other in self.apart_from for item in other.select(items)}
-        known = {item.source for item in (*given, *_items(given.left_out)) if item.source}
+        everything = [*given, *(row.item for row in given.left_out)]
+        known = {item.source for item in everything if item.source}
         for name in sorted(set(self.sources or ()) - known):
             raise InputError(f"The data has no source '{name}'. {suggest(name, known)}")
 
@@ -58,13 +60,15 @@ class Sampled:
             pool = [item for item in pool if characters(item) <= self.max_chars]
         if (count := self.per_source) is not None:
             sizes = Counter(item.source for item in pool)
-            sizes += Counter(i.source for i in _items(left_out) if i.source not in sizes)
-            left_out = self._share(left_out, lambda i: i.source, lambda s: count / sizes[s])
-            pool = _of_each_source(pool, count, self.seed)
+            sizes += Counter(item.source for item, _ in left_out if item.source not in sizes)
+            left_out = self._share(left_out, lambda item: item.source, lambda s: count / sizes[s])
+            sources = _split(pool, lambda item: item.source).values()
+            kept = {id(item) for items in sources for item in sample(items, count, self.seed)}
+            pool = [item for item in pool if id(item) in kept]
         if (limit := self.limit) is not None and pool:
             left_out = self._share(left_out, lambda _: None, lambda _: limit / len(pool))
         chosen = sample(pool, self.limit, self.seed)
-        others = len(given) + len(given.left_out) - len(chosen) - len(left_out)
+        others = len(everything) - len(chosen) - len(left_out)
         return Intake(chosen, left_out, given.columns, given.not_sampled + others)
 
     def _share(
@@ -75,16 +79,10 @@ class Sampled:
     ) -> list[LeftOut]:
         """Rounded up for each reason, so that a sample hides none."""
         kept: set[int] = set()
-        parts = _split(range(len(rows)), lambda at: (part_of(rows[at].item), rows[at].reason))
-        for places in parts.values():
-            items = [rows[at].item for at in places]
-            size = ceil(round(share_of(part_of(items[0])) * len(items), DECIMALS))
-            kept.update(map(id, sample(items, size, self.seed)))
+        for (part, _), alike in _split(rows, lambda row: (part_of(row.item), row.reason)).items():
+            size = ceil(round(share_of(part) * len(alike), DECIMALS))
+            kept.update(map(id, sample([row.item for row in alike], size, self.seed)))
         return [row for row in rows if id(row.item) in kept]
-
-
-def _items(rows: Iterable[LeftOut]) -> list[AnyItem]:
-    return [row.item for row in rows]
 
 
 def characters(item: AnyItem) -> int:
@@ -108,24 +106,14 @@ def sample(pairs: Sequence[T], limit: int | None, seed: int) -> list[T]:
     return [pairs[index] for index in sorted(_interleave(sources, salt=seed)[:limit])]
 
 
-def _of_each_source(pairs: Sequence[T], count: int, seed: int) -> list[T]:
-    sources = _split(range(len(pairs)), lambda index: pairs[index].source).values()
-    samples = [sample([pairs[index] for index in indices], count, seed) for indices in sources]
-    kept = {id(pair) for chosen in samples for pair in chosen}
-    return [pair for pair in pairs if id(pair) in kept]
-
-
-_Strata = dict[Hashable, list[int]]
-
-
-def _split(indices: Iterable[int], stratum_of: Callable[[int], Hashable]) -> _Strata:
+def _split(values: Iterable[V], stratum_of: Callable[[V], Any]) -> dict[Any, list[V]]:
     strata = defaultdict(list)
-    for index in indices:
-        strata[stratum_of(index)].append(index)
+    for value in values:
+        strata[stratum_of(value)].append(value)
     return strata
 
 
-def _interleave(strata: _Strata, salt: object) -> list[int]:
+def _interleave(strata: dict[Any, list[int]], salt: object) -> list[int]:
     """One queue in which each stratum is evenly spread, from a random offset."""
     places = {}
     for name, indices in strata.items():

@@ -5,14 +5,14 @@ import json
 import logging
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from widedeep.data.tables.delimited import guard
 from widedeep.data.tables.table import as_text
 from widedeep.errors import InputError, require
-from widedeep.files import replacing
+from widedeep.files import replacing, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -34,27 +34,24 @@ def write_table(
     A row holds JSON values, by column name or in the columns' order.
     """
     target = Path(path)
-    write = _WRITERS.get(target.suffix.lower())
-    if write is None:
+    writers = {".csv": _write_csv, ".xlsx": _write_excel, ".jsonl": _write_json_lines}
+    if (write := writers.get(target.suffix.lower())) is None:
         raise InputError(f"Cannot write {path}: its name must end in .csv, .xlsx or .jsonl.")
     cells = [[row.get(c) for c in columns] if isinstance(row, Mapping) else row for row in rows]
     try:
         with replacing(target) as draft:
-            write(draft, columns, cells)
+            write(draft, columns, [list(map(_known, row)) for row in cells])
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _write_json_lines(file: Path, columns: Sequence[str], rows: Sequence[Cells]) -> None:
-    # A lone surrogate becomes its JSON escape.
-    with file.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as stream:
-        for row in rows:
-            record = dict(zip(columns, map(_known, row), strict=True))
-            stream.write(json.dumps(record, ensure_ascii=False) + "\n")
+    records = (dict(zip(columns, row, strict=True)) for row in rows)
+    write_text(file, (json.dumps(record, ensure_ascii=False) + "\n" for record in records))
 
 
 def _write_csv(file: Path, columns: Sequence[str], rows: Sequence[Cells]) -> None:
-    texts = [[guard(as_text(_known(cell))) for cell in row] for row in (columns, *rows)]
+    texts = [[guard(as_text(cell)) for cell in row] for row in (columns, *rows)]
     # Without the byte-order mark, Excel reads the file in the system's own code page.
     with file.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
         csv.writer(stream).writerows(texts)
@@ -98,7 +95,7 @@ def _write_excel(file: Path, columns: Sequence[str], rows: Sequence[Cells]) -> N
 
 def _excel_columns(name: str, values: Sequence[Any]) -> list[list[Any]]:
     """One column with its header, and further ones if some text does not fit into a cell."""
-    pieces = [_excel_pieces(_known(value)) for value in values]
+    pieces = list(map(_excel_pieces, values))
     count = max(map(len, pieces), default=1)
     names = [name, *(f"{name} (continued {number})" for number in range(1, count))]
     if count > 1:
@@ -135,10 +132,3 @@ def _utf16_length(text: str) -> int:
 
 def _known(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-_WRITERS: dict[str, Callable[[Path, Sequence[str], Sequence[Cells]], None]] = {
-    ".csv": _write_csv,
-    ".xlsx": _write_excel,
-    ".jsonl": _write_json_lines,
-}

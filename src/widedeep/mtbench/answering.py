@@ -134,19 +134,14 @@ class _Answerer:
             if answer.value.status == TRUNCATED:
                 truncated.append(number)
         else:
-            self.rows[question.key] = self._row(question, messages, truncated)
+            self.rows[question.key] = {
+                "question_id": question.id,
+                "answer_id": digest(repr((self.name, question.id, messages))),
+                "model_id": self.name,
+                "choices": [{"index": 0, "turns": [reply.content for reply in messages[1::2]]}],
+                "llm": self.settings.llm.model,
+            } | ({"truncated_turns": truncated} if truncated else {})
         self.progress.advance()
-
-    def _row(
-        self, question: Question, messages: tuple[Message, ...], truncated: list[int]
-    ) -> dict[str, Any]:
-        return {
-            "question_id": question.id,
-            "answer_id": digest(repr((self.name, question.id, messages))),
-            "model_id": self.name,
-            "choices": [{"index": 0, "turns": [message.content for message in messages[1::2]]}],
-            "llm": self.settings.llm.model,
-        } | ({"truncated_turns": truncated} if truncated else {})
 
 
 def _read(reply: Reply) -> Reply:

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, combinations, repeat
 from pathlib import Path
@@ -16,7 +16,7 @@ from widedeep.data.tables.table import is_blank, listed, quoted
 from widedeep.data.user.messages import FAILED_CALL, without_reasoning
 from widedeep.errors import InputError, require, suggest
 from widedeep.intake import Intake, LeftOut
-from widedeep.records import ALONE, SET_REFERENCE, Pair, Turn
+from widedeep.records import ALONE, SET_REFERENCE, TEXTS_MISSING, Pair, Turn
 
 Answers = dict[str, tuple[str, ...]]
 """A model's reply at each turn, by `Question.key`."""
@@ -40,6 +40,32 @@ class Question(NamedTuple):
         return str(self.id)
 
 
+class Match(NamedTuple):
+    """Two models at one turn of a question. A model that is graded alone meets itself."""
+
+    question: int | str
+    turn: int
+    first: str
+    second: str
+
+    def pair(self, category: str | None, turns: Sequence[Turn] = ()) -> Pair:
+        """`turns` holds the texts up to this turn, if they are known."""
+        question, turn, first, second = self
+        *history, last = turns or [Turn("", "", "")]
+        return Pair(
+            *last,
+            id=f"{question}-{turn}-{first}" + ("" if first == second else f"-vs-{second}"),
+            group=str(question),
+            source=category,
+            model_a=first,
+            model_b=second,
+            history=tuple(history),
+            extra={"question_id": question, "turn": turn}
+            | ({} if turns else {TEXTS_MISSING: True})
+            | ({ALONE: True} if first == second else {}),
+        )
+
+
 def read_questions(path: Path) -> list[Question]:
     rows = read_rows(path, "question", ("question_id", "turns"), ("category", "reference"))
     require(rows, f"{path} has no questions.")
@@ -55,6 +81,15 @@ def read_questions(path: Path) -> list[Question]:
             f"{row.place}: the question_id {quoted(question.id)} appears twice.",
         )
     return list(questions.values())
+
+
+def categories_beside(judgments: Path, questions: str | None) -> dict[str, str | None]:
+    """From the question file, which FastChat keeps beside the folder of judgments."""
+    folder = judgments.absolute().parent
+    beside = folder.parent / QUESTION_FILE
+    if not questions and not (folder.name == "model_judgment" and beside.is_file()):
+        return {}
+    return {q.key: q.category for q in read_questions(Path(questions or beside).expanduser())}
 
 
 def read_answers(path: Path) -> Answers:
@@ -253,36 +288,20 @@ def turn_of(pair: Pair) -> int:
     return turn if type(turn) is int else len(pair.history) + 1
 
 
-def match_id(question: int | str, turn: int, first: str, second: str) -> str:
-    return f"{question}-{turn}-{first}" + ("" if first == second else f"-vs-{second}")
-
-
 def _pairs(
-    question: Question,
-    match: tuple[str, str],
-    answers: dict[str, Answers],
-    reference: Sequence[str],
+    question: Question, models: Sequence[str], answers: dict[str, Answers], reference: Sequence[str]
 ) -> Iterator[Pair]:
     """One for each turn. An answer that is lacking is a failed call."""
-    first, second = match
-    replies = (chain(answers[model].get(question.key, ()), repeat(FAILED_CALL)) for model in match)
+    replies = (chain(answers[model].get(question.key, ()), repeat(FAILED_CALL)) for model in models)
     turns = list(map(Turn, question.turns, *replies))
     references = dict(enumerate(reference or question.reference, 1))
-    for number, turn in enumerate(turns, 1):
-        is_unused = references.get(number) and question.category in _JUDGED_WITHOUT_REFERENCE
-        yield Pair(
-            *turn,
-            id=match_id(question.id, number, first, second),
-            group=question.key,
-            source=question.category,
-            reference=references.get(number) or None,
-            model_a=first,
-            model_b=second,
-            history=tuple(turns[: number - 1]),
-            extra={"question_id": question.id, "turn": number}
-            | ({ALONE: True} if first == second else {})
-            | ({SET_REFERENCE: True} if is_unused else {}),
-        )
+    is_unused = question.category in _JUDGED_WITHOUT_REFERENCE
+    for number in range(1, len(turns) + 1):
+        pair = Match(question.id, number, *models).pair(question.category, turns[:number])
+        if text := references.get(number):
+            extra = {**pair.extra, SET_REFERENCE: True} if is_unused else pair.extra
+            pair = replace(pair, reference=text, extra=extra)
+        yield pair
 
 
 def _public(name: str) -> Path:

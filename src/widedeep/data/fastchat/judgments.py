@@ -9,15 +9,9 @@ from functools import cached_property
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from widedeep.data.fastchat.bench import (
-    QUESTION_FILE,
-    match_id,
-    named_rows,
-    question_id,
-    read_questions,
-)
+from widedeep.data.fastchat.bench import Match, categories_beside, named_rows, question_id
 from widedeep.data.labels import known_label
 from widedeep.data.sampling import sample
 from widedeep.data.sets.reading import recorded_review
@@ -29,7 +23,6 @@ from widedeep.records import (
     HIGHEST_SCORE,
     LOWEST_SCORE,
     ORDERS,
-    TEXTS_MISSING,
     Outcome,
     Pair,
     Review,
@@ -50,13 +43,6 @@ log = logging.getLogger(__name__)
 Content = tuple[list[Pair], list[Review]]
 
 
-class _Match(NamedTuple):
-    question: str
-    turn: int
-    first: str
-    second: str
-
-
 def is_pair_judgments(path: Path) -> bool:
     """Told from the first line. Its two games would otherwise pass for two judges' votes."""
     if not path.is_file():
@@ -69,12 +55,12 @@ def read_judgments(path: str | Path, questions: str | None = None) -> Content:
     """A pair for each match, or each graded answer alone. The files hold no responses' texts."""
     table = read_table(path, (*_PAIR_FIELDS, *_SINGLE_FIELDS))
     rows = _latest_rows(_from_arena_hard(table) if table.find("games") else table)
-    categories = _categories(Path(path).expanduser(), questions)
-    pairs: dict[_Match, Pair] = {}
+    categories = categories_beside(Path(path).expanduser(), questions)
+    pairs: dict[Match, Pair] = {}
     reviews: list[Review] = []
     for (match, judge), row in rows.items():
-        category = categories.get(match.question) or row.text("category").strip() or None
-        pair = pairs.setdefault(match, _pair(match, category))
+        category = categories.get(str(match.question)) or row.text("category").strip() or None
+        pair = pairs.setdefault(match, match.pair(category))
         reviews += (_rating if "score" in row.values else _votes)(pair.id, judge, row)
     return list(pairs.values()), reviews
 
@@ -93,7 +79,7 @@ def compared(content: Content) -> Content:
     pairs, reviews = {}, []
     for (question, turn, category, judge), ratings in tables.items():
         for (first, a), (second, b) in combinations(sorted(ratings), 2):
-            pair = _pair(_Match(question, turn, first, second), category)
+            pair = Match(question, turn, first, second).pair(category)
             pairs[pair.id] = pair
             review = recorded_review(pair.id, judge, outcome_of(a - b))
             reviews.append(replace(review, scores=(a, b), usage=Usage.unknown(calls=2)))
@@ -150,12 +136,10 @@ def _from_arena_hard(table: DataTable) -> DataTable:
                 f"{game}.judgment"
             )
         rows.append(replace(row, values=values))
-    return replace(
-        table, columns=tuple(dict.fromkeys(k for row in rows for k in row.values)), rows=tuple(rows)
-    )
+    return replace(table, rows=rows)
 
 
-def _latest_rows(table: DataTable) -> dict[tuple[_Match, str], Row]:
+def _latest_rows(table: DataTable) -> dict[tuple[Match, str], Row]:
     """FastChat appends when it is run again, so a match may have several rows."""
     is_single = bool(table.find("model", "score")) and not table.find("model_1")
     rows = named_rows(table, "judgment", _SINGLE_FIELDS if is_single else _PAIR_FIELDS, _OPTIONAL)
@@ -166,32 +150,11 @@ def _latest_rows(table: DataTable) -> dict[tuple[_Match, str], Row]:
         first, second = (row.text(side).strip() for side in sides)
         require(first and second, f"{row.place}: a model's name is missing.")
         require(is_single or first != second, f"{row.place}: {quoted(first)} meets itself.")
-        match = _Match(str(question_id(row)), _turn(row), first, second)
+        match = Match(str(question_id(row)), _turn(row), first, second)
         latest[match, _judge(row.get("judge"))] = row
     if repeats := len(rows) - len(latest):
         log.warning("%s: repeated judgments: %d. The last of each counts.", table.name, repeats)
     return latest
-
-
-def _categories(file: Path, questions: str | None) -> dict[str, str | None]:
-    """From the question file, which FastChat keeps beside the folder of judgments."""
-    beside = file.absolute().parent.parent / QUESTION_FILE
-    if not questions and not (file.absolute().parent.name == "model_judgment" and beside.is_file()):
-        return {}
-    return {q.key: q.category for q in read_questions(Path(questions or beside))}
-
-
-def _pair(match: _Match, category: str | None) -> Pair:
-    extra = {"question_id": match.question, "turn": match.turn, TEXTS_MISSING: True}
-    return Pair(
-        *("", "", ""),
-        id=match_id(*match),
-        group=match.question,
-        source=category,
-        model_a=match.first,
-        model_b=match.second,
-        extra=extra | ({ALONE: True} if match.first == match.second else {}),
-    )
 
 
 def _votes(pair_id: str, judge: str, row: Row) -> Iterator[Review]:

@@ -20,8 +20,7 @@ _GRADERS = {"full": "gpt-5.4", "mini": "gpt-5.4-mini"}
 def summeval(files: Files) -> tuple[list[Item], list[Review]]:
     """An item for each summary and criterion. Its task and its source are the criterion."""
     experts, judges = (
-        json.loads(files.contents[f"summeval/{raters}_annotations.json"])
-        for raters in ("human", "llm")
+        json.loads(files[f"summeval/{raters}_annotations.json"]) for raters in ("human", "llm")
     )
     texts = {
         (row["id"], row["model_id"]): row

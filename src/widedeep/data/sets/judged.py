@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from widedeep.data.labels import known_label
 from widedeep.data.sets.reading import Files, Row, group_of, recorded_review, shown_in
 from widedeep.data.tables import as_text
 from widedeep.records import ORDERS, Order, Outcome, Pair, Review, majority, paragraphs
@@ -13,7 +14,6 @@ LLMBAR_SUBSETS = ("Natural", "Neighbor", "GPTInst", "GPTOut", "Manual")
 _LLMBAR_VOTES: dict[str, Outcome] = {"1": "a", "2": "b"}
 _LLMBAR_ORDERS: dict[str, Order] = {"swap = False": "ab", "swap = True": "ba"}
 _PANDALM_VOTES: dict[str, Outcome] = {"1": "a", "2": "b", "0": "tie", "Tie": "tie"}
-_JUDGEBENCH_VOTES: dict[str, Outcome] = {"A>B": "a", "B>A": "b", "A=B": "tie"}
 
 
 def llmbar(
@@ -94,7 +94,7 @@ def judgebench(files: Files) -> tuple[list[Pair], list[Review]]:
             row["response_A"],
             row["response_B"],
             id=row["pair_id"],
-            label=_JUDGEBENCH_VOTES[row["label"]],
+            label=known_label(row["label"]),
             group=group_of(row["question"]),
             source=row["source"],
         )
@@ -105,6 +105,6 @@ def judgebench(files: Files) -> tuple[list[Pair], list[Review]]:
         for row in judge_rows:
             for order, game in zip(ORDERS, row["judgments"], strict=True):
                 judge, text = name.rpartition("_")[2], game["judgment"]["response"]
-                vote = _JUDGEBENCH_VOTES.get(game["decision"])
+                vote = known_label(game["decision"])
                 reviews.append(shown_in(order, recorded_review(row["pair_id"], judge, vote, text)))
     return pairs, reviews

@@ -2,10 +2,10 @@
 
 import re
 
+from widedeep.data.labels import known_label
 from widedeep.data.sets.reading import Files, Row, group_of
 from widedeep.records import SET_REFERENCE, Outcome, Pair, Review, paragraphs
 
-_LLMEVAL2_LABELS: dict[str, Outcome] = {"model1": "a", "model2": "b", "TIE": "tie"}
 SOURCE_TASKS = {
     "bagel": "data_description",
     "code-contests": "code",
@@ -24,7 +24,6 @@ SOURCE_TASKS = {
     "webgpt": "answer",
 }
 _USER_TURN = re.compile(r"^user: (.*?)(?=\nassistant: |\Z)", re.MULTILINE | re.DOTALL)
-_LFQA_LABELS: dict[str, Outcome] = {"response_a": "a", "response_b": "b", "same": "tie"}
 _FAIREVAL_LABELS: dict[str, Outcome] = {"CHATGPT": "a", "VICUNA13B": "b", "TIE": "tie"}
 
 
@@ -37,7 +36,7 @@ def llmeval2(files: Files) -> tuple[list[Pair], list[Review]]:
             row["response1"],
             row["response2"],
             id=f"llmeval2-{line}",
-            label=_LLMEVAL2_LABELS[row["human"]],
+            label=known_label(row["human"]),
             group=group_of(row["query"] or _first_user_turn(row)),
             task=SOURCE_TASKS[row["dataset"]],
             source=row["dataset"],
@@ -63,7 +62,7 @@ def lfqa(files: Files) -> tuple[list[Pair], list[Review]]:
             row["response_a"],
             row["response_b"],
             id=row["id"],
-            label=_LFQA_LABELS[row["label"]],
+            label=known_label(row["label"]),
             group=group_of(row["question"]),
             source=row["compare_type"],
             reference=row["reference"],
@@ -78,7 +77,7 @@ def faireval(files: Files) -> tuple[list[Pair], list[Review]]:
     """GPT-3.5 against Vicuna-13B on the 80 Vicuna questions."""
     first = files.texts_by_question("faireval/answer_gpt35.jsonl")
     second = files.texts_by_question("faireval/answer_vicuna-13b.jsonl")
-    winners = files.contents["faireval/review_gpt35_vicuna-13b_human.txt"].decode().split()
+    winners = files["faireval/review_gpt35_vicuna-13b_human.txt"].decode().split()
     pairs = [
         Pair(
             row["text"],

@@ -3,25 +3,11 @@
 import ast
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
+from widedeep.data.labels import known_label
 from widedeep.data.sets.reading import Files, Row, recorded_review
-from widedeep.records import (
-    SET_REFERENCE,
-    TEXTS_MISSING,
-    Outcome,
-    Pair,
-    Review,
-    Turn,
-    Usage,
-    majority,
-)
-
-_VOTES: dict[str, Outcome] = {
-    "model_a": "a",
-    "model_b": "b",
-    "tie": "tie",
-    "tie (inconsistent)": "tie",
-}
+from widedeep.records import SET_REFERENCE, TEXTS_MISSING, Pair, Review, Turn, Usage, majority
 
 _Replies = dict[tuple[int, str], list[str]]
 """A model's reply at each turn, by question and model."""
@@ -40,19 +26,19 @@ def read(files: Files) -> tuple[list[Pair], list[Review]]:
         # Upstream puts the weaker model first, which would reward a judge for always saying "b".
         if row["question_id"] % 2:
             row = _swapped(row)
-        pair = _with_votes(_pair(row, questions[row["question_id"]], replies), ballots[_id(row)])
+        pair = _pair(row, questions[row["question_id"]], replies, ballots[_id(row)])
         if turns := references.get(row["question_id"]):
             pair = replace(
                 pair, reference=turns[row["turn"] - 1], extra={**pair.extra, SET_REFERENCE: True}
             )
         pairs.append(pair)
         # Only the swap rule's outcome over both orders was released: one review, of two calls.
-        review = recorded_review(pair.id, "gpt-4", _VOTES[row["winner"]], row["winner"])
+        review = recorded_review(pair.id, "gpt-4", known_label(row["winner"]), row["winner"])
         reviews.append(replace(review, usage=Usage.unknown(calls=2)))
     return pairs, reviews
 
 
-def _pair(row: Row, question: Row, replies: _Replies) -> Pair:
+def _pair(row: Row, question: Row, replies: _Replies, ballots: list[tuple[str, Any]]) -> Pair:
     first, second = (
         replies.get((row["question_id"], row[side])) for side in ("model_a", "model_b")
     )
@@ -62,30 +48,27 @@ def _pair(row: Row, question: Row, replies: _Replies) -> Pair:
         first = second = ["", ""]
         extra[TEXTS_MISSING] = True
     *history, last = list(map(Turn, question["turns"], first, second))[: row["turn"]]
+    votes = tuple(vote for _, vote in ballots)
     return Pair(
         *last,
         id=_id(row),
+        label=majority(votes),
         group=str(row["question_id"]),
         source=question["category"],
         model_a=row["model_a"],
         model_b=row["model_b"],
         history=tuple(history),
-        extra=extra,
+        human_votes=votes,
+        extra=extra | {"voters": [voter for voter, _ in ballots]},
     )
 
 
-def _with_votes(pair: Pair, ballots: list[tuple[str, Outcome]]) -> Pair:
-    votes = tuple(vote for _, vote in ballots)
-    extra = {**pair.extra, "voters": [voter for voter, _ in ballots]}
-    return replace(pair, label=majority(votes), human_votes=votes, extra=extra)
-
-
-def _human_ballots(files: Files) -> dict[str, list[tuple[str, Outcome]]]:
+def _human_ballots(files: Files) -> dict[str, list[tuple[str, Any]]]:
     """Who voted what, by pair id. People saw either order, so each vote is filed under both."""
     ballots = defaultdict(list)
     for row in files.rows("mtbench/human.jsonl"):
         for seen in (row, _swapped(row)):
-            ballots[_id(seen)].append((seen["judge"], _VOTES[seen["winner"]]))
+            ballots[_id(seen)].append((seen["judge"], known_label(seen["winner"])))
     return ballots
 
 

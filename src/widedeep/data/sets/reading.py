@@ -2,8 +2,8 @@
 
 import csv
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from hashlib import sha256
 from io import BytesIO, StringIO
 from typing import Any
@@ -14,19 +14,20 @@ from widedeep.records import MIRRORED, OK, AnyItem, Order, Outcome, Review, Usag
 Row = Mapping[str, Any]
 
 UNREADABLE = "unreadable"
+DEBATE = "debate"
+"""The role of a review that was given in a debate."""
 _ONE_CALL = Usage.unknown()
 
 
-@dataclass(frozen=True)
-class Files:
-    contents: Mapping[str, bytes]
+class Files(dict[str, bytes]):
+    """Each file's content, by its path."""
 
     def under(self, prefix: str) -> list[str]:
-        return sorted(path for path in self.contents if path.startswith(prefix))
+        return sorted(path for path in self if path.startswith(prefix))
 
     def rows(self, path: str) -> list[Row]:
         """Of a table or of JSON, zipped or not. A suffix doesn't tell an array from lines."""
-        content = self.contents[path]
+        content = self[path]
         if path.endswith(".zip"):
             archive = ZipFile(BytesIO(content))
             path = archive.namelist()[0]
@@ -40,9 +41,6 @@ class Files:
 
     def texts_by_question(self, path: str) -> dict[int, str]:
         return {row["question_id"]: row["text"] for row in self.rows(path)}
-
-
-Reader = Callable[[Files], tuple[list[Any], list[Review]]]
 
 
 def shown_texts(item: AnyItem) -> list[str]:

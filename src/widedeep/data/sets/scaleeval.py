@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from widedeep.data.sets.reading import Files, Row, recorded_review, shown_in
+from widedeep.data.sets.reading import DEBATE, Files, Row, recorded_review, shown_in
 from widedeep.records import Outcome, Pair, Review
-
-DEBATE = "debate"
-"""The role of a review that was given in a debate."""
 
 _RESULTS = "scaleeval/results/gpt3.5_vs_claude"
 _JUDGES = {"claude2": "claude-2", "gpt35_turbo": "gpt-3.5-turbo", "gpt4_turbo": "gpt-4-turbo"}

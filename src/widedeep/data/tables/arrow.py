@@ -37,7 +37,7 @@ def read_parquet(content: bytes, request: TableRequest) -> DataTable:
         table = from_records(enumerate(records, start=1), request, "Parquet")
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{request.name} is a damaged Parquet file, or cut short.") from error
-    return replace(table, columns=table.columns or tuple(file.schema_arrow.names))
+    return replace(table, headings=file.schema_arrow.names)
 
 
 def is_frame(source: object) -> bool:
@@ -53,8 +53,8 @@ def read_frame(frame: Any, request: TableRequest) -> DataTable:
     cells = frame.reset_index(named) if named else frame
     records = cells.astype(object).where(cells.notna(), None).to_dict("records")
     table = from_records(enumerate(map(as_json, records), start=1), request, "DataFrame")
-    rows = (replace(r, place=f"DataFrame, index {frame.index[r.number - 1]}") for r in table.rows)
-    return replace(table, rows=tuple(rows), frame=frame.copy())
+    rows = [replace(r, place=f"DataFrame, index {frame.index[r.number - 1]}") for r in table.rows]
+    return replace(table, rows=rows, frame=frame.copy())
 
 
 def _records(batches: Iterable[Any], request: TableRequest) -> Iterator[Any]:
@@ -168,9 +168,7 @@ def _read_shards(files: dict[str, str], request: TableRequest, read_file: FileRe
         read_file(Path(file), replace(request, name=f"{request.name}/{Path(url).name}", part=None))
         for url, file in files.items()
     ]
-    columns = tuple(dict.fromkeys(column for shard in shards for column in shard.columns))
-    rows = tuple(row for shard in shards for row in shard.rows)
-    return DataTable(request.name, columns, rows, _FORMAT)
+    return DataTable(request.name, [row for shard in shards for row in shard.rows], _FORMAT)
 
 
 def read_dataset(dataset: Any, request: TableRequest) -> DataTable:

@@ -151,14 +151,14 @@ def to_table(lines: Sequence[Line], request: TableRequest, format: str) -> DataT
     if start:
         logger.info("%s: skipped the text above the header in row %d.", request.name, header.number)
     names = _column_names(header, body, request)
-    rows = tuple(
+    rows = [
         Row(n, f"{request.name}, row {n}", {name: _cell(cells, at) for at, name in names.items()})
         for n, cells in body
         if cells != header.cells
-    )
+    ]
     if repeats := len(body) - len(rows):
         logger.info("%s: skipped %d row(s) that repeat the header.", request.name, repeats)
-    return DataTable(request.name, tuple(names.values()), rows, format)
+    return DataTable(request.name, rows, format, list(names.values()))
 
 
 def _cell(cells: Sequence[Any], index: int) -> Any:

@@ -204,4 +204,4 @@ def _join_continued(table: DataTable) -> DataTable:
     for row, (column, first) in product(table.rows, firsts.items()):
         if rest := row.values.pop(column):
             row.values[first] = as_text(row.values[first]) + as_text(rest)
-    return replace(table, columns=tuple(name for name in table.columns if name not in firsts))
+    return replace(table, headings=[name for name in table.headings if name not in firsts])

@@ -67,7 +67,6 @@ def from_records(
 ) -> DataTable:
     """A table of numbered objects. A key keeps the spelling that it had first."""
     spellings: dict[str, str] = {}
-    columns: dict[str, None] = {}
     rows: list[Row] = []
     for number, record in records:
         check_rows(len(rows) + 1, request.name)
@@ -79,9 +78,8 @@ def from_records(
         values = {spellings.setdefault(normalise_header(k), k): v for k, v in record.items()}
         if len(values) < len(record):
             values = record  # Keys such as "id" and "_id" are different columns.
-        columns.update(dict.fromkeys(values))
         rows.append(Row(number, place, values))
-    return DataTable(request.name, tuple(columns), tuple(rows), format)
+    return DataTable(request.name, rows, format)
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:

@@ -8,7 +8,7 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from widedeep.data.tables.limits import check_value
@@ -56,15 +56,21 @@ class Row:
 @dataclass(frozen=True)
 class DataTable:
     name: str
-    columns: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: Sequence[Row]
     format: str
+    headings: Sequence[str] = ()
+    """The columns that the file declares. They count only if it has no rows."""
     encoding: str | None = None
     delimiter: str | None = None
     frame: Any = None
     """The DataFrame that was read, if one was. A row's number counts its rows from 1."""
     made_from: dict[str, list[str]] = field(default_factory=dict)
     """Each column that an expression made, with those that it read."""
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        names = dict.fromkeys(column for row in self.rows for column in row.values)
+        return tuple(names or self.headings)
 
     def header(self, name: str) -> str | None:
         """The column of this name, whatever its case, spaces and punctuation."""

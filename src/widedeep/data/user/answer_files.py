@@ -81,12 +81,11 @@ def join_answers(
         *(t for id, a, b in matches for t in _turns(id, a, b, differing)), strict=True
     )
 
-    columns = tuple(dict.fromkeys(column for row in rows for column in row.values))
     name = " and ".join(file.name for file in files)
-    table = replace(files[0], name=name, columns=columns, rows=rows, frame=None, made_from={})
+    table = replace(files[0], name=name, rows=rows, frame=None, made_from={})
     # A label in one model's file is about the pair only if the user says so.
     named = {role: tuple(Columns(table, settings).given(role)) for role in ("label", "votes")}
-    layout = Layout({role: (role,) for role in _JOINED if role in columns} | named)
+    layout = Layout({role: (role,) for role in _JOINED if role in table.columns} | named)
     reader = LabelReader(table, layout, labels)
     read = [
         (p, fault_of(p) or ("no_answer" if any(map(is_blank, p.responses)) else None))
@@ -135,8 +134,7 @@ def _with_questions(
         others = {c: value for c, value in by_id[id].values.items() if c not in key + question}
         asking = {name: by_id[id].get(column) for name, column in names.items()}
         rows.append(replace(row, values={**row.values, **others, **row.values, **asking}))
-    every = tuple(dict.fromkeys(column for row in rows for column in row.values))
-    return replace(table, columns=every, rows=tuple(rows)), list(names)
+    return replace(table, rows=rows), list(names)
 
 
 def _indexed(entries: Iterable[tuple[Any, Row, Any]]) -> dict[Any, Any]:

@@ -1,11 +1,9 @@
 """`data=file`: the user's own rows."""
 
-import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,7 +18,6 @@ from widedeep.data.user.layout import UNSEEN, by_role, check_settings, given_nam
 from widedeep.data.user.reading import Reading, read_items
 from widedeep.data.user.recognition import recognise
 from widedeep.errors import checked, require
-from widedeep.files import stored_fields
 from widedeep.intake import Intake
 from widedeep.jobs.job import LABELS, is_job
 
@@ -61,14 +58,6 @@ class UserFile(Sampled):
         for warning in self.reading.warnings:
             logger.warning(warning)
         return self.select(self.reading.items)
-
-    def content_hash(self) -> str:
-        """Of the rows as understood, so it covers the files and every setting for reading them."""
-        items = self.reading.items if self._of_job is None else self._of_job
-        digest = sha256()
-        for item in (*items, *(row.item for row in items.left_out)):
-            digest.update(json.dumps([*stored_fields(item).values()]).encode())
-        return digest.hexdigest()
 
     @cached_property
     def _of_job(self) -> Intake[Any] | None:
