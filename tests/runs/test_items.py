@@ -113,8 +113,9 @@ def test_the_most_wins_is_best_and_every_game_must_be_decided(votes, leaders):
         for (a, b), vote in zip([(1, 2), (1, 3), (2, 3)], [*votes.split(), None], strict=False)
     ]
     judge = widedeep.BestOf(by=widedeep.Longer())
-    decider = require_runnable(judge, Vote(), items(("", "", "", None)))
-    assert decider.decide("1", reviews).leaders == leaders
+    [item] = items(("", "", "", None))
+    decider = require_runnable(judge, Vote(), [item])
+    assert decider.decide("1", reviews, item).leaders == leaders
 
 
 @pytest.mark.parametrize("responses", [("4 6",), ("4", "6 x")])

@@ -32,3 +32,18 @@ def test_the_interval_holds_the_truth():
     random, truth = np.random.default_rng(0), 0.760  # The normal curve's area below 1 / sqrt(2).
     found = [auc(*sample(random, 60), range(60), seed) for seed in range(200)]
     assert np.mean([own["auc_low"] <= truth <= own["auc_high"] for own in found]) >= 0.93
+
+
+def test_seven_pairs_in_perfect_order_rule_out_a_bad_judge_but_not_chance():
+    """One in 35 blind orders of four against three is perfect, which is more than 2.5%."""
+    figures = auc(list("aaaabbb"), range(7, 0, -1), range(7), 0)
+    assert list(figures.values()) == pytest.approx([1, 0.439, 1], abs=0.001)
+
+
+@pytest.mark.parametrize(("shift", "truth"), [(0, 0.5), (1, 0.760), (2.33, 0.950)])
+def test_the_interval_of_seven_pairs_holds_the_truth_and_stays_from_0_to_1(shift, truth):
+    leads = np.random.default_rng(0).normal(size=(100, 7)) + shift * (np.arange(7) < 4)
+    _, low, high = np.array([[*auc(list("aaaabbb"), row, range(7), 0).values()] for row in leads]).T
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.95
+    assert 0 <= low.min() < high.max() <= 1
+    assert (high - low).max() < 0.8

@@ -15,7 +15,7 @@ from widedeep.judges.debate import Debate
 from widedeep.judges.recorded import Recorded
 from widedeep.kinds import KINDS, PAIRS
 from widedeep.kinds.rating import RatingKind
-from widedeep.records import MIRRORED, Order, Pair, Review, Verdict, has_texts, is_alone
+from widedeep.records import MIRRORED, Order, Pair, Review, has_texts, is_alone
 from widedeep.runs.fitted import without_labels
 from widedeep.runs.naming import data_name
 from widedeep.runs.result import Result
@@ -25,7 +25,6 @@ from widedeep.stats.bias import (
     Identical,
     Padding,
     Position,
-    Voter,
     identical_answers,
     length_bias,
     length_in_grades,
@@ -151,10 +150,10 @@ def bias(
     )
     report = _from_reviews(source, own, seed)
     probes = _probes(source, report, sample, seed) if _has_judge(source) else {}
-    sizes = {name: len(pairs) for name, pairs in probes.items()}
     if probes and probe:
         report = _with_probe_results(report, source, probes, overrides, seed)
     elif probes:
+        sizes = {name: len(pairs) for name, pairs in probes.items()}
         likely = probing.likely_usage(source, sum(sizes.values()))
         report = replace(report, probes=Probing(False, sizes, *likely))
     reasons = _reasons_unmeasured(source, report)
@@ -164,11 +163,7 @@ def bias(
 def _from_reviews(source: Result, judge_model: str | None, seed: int) -> BiasReport:
     reviews = source.votes if source.is_judged_here else without_debate(source.votes)
     pairs = [pair for pair in _fairly_labelled(source) if not is_alone(pair)]
-    voters = (
-        _voters(pairs, reviews, source.verdicts)
-        if source.is_judged_here
-        else voters_of(pairs, reviews)
-    )
+    voters = voters_of(pairs, reviews, source.verdicts if source.is_judged_here else None)
     return BiasReport(
         source.name,
         data_name(source),
@@ -233,7 +228,7 @@ def _with_probe_results(
 ) -> BiasReport:
     result = probing.probe(source, [p for pairs in probes.values() for p in pairs], overrides)
     if padded := probes.get("padding"):
-        voters = _voters(padded, result.reviews, result.verdicts)
+        voters = voters_of(padded, result.reviews, result.verdicts)
         report = replace(report, padding=padding_bias(voters, seed))
     if twins := probes.get("identical"):
         report = replace(report, identical=identical_answers(twins, result.reviews, seed))
@@ -244,11 +239,6 @@ def _with_probe_results(
     metrics = result.metrics
     took = metrics["calls"], metrics["cost_usd"], metrics["spent_usd"], metrics["failed"]
     return replace(report, probes=Probing(True, sizes, *took))
-
-
-def _voters(pairs: list[Pair], reviews: list[Review], verdicts: list[Verdict]) -> list[Voter]:
-    decided = {verdict.id: verdict for verdict in verdicts}
-    return voters_of(pairs, reviews, [decided[pair.id] for pair in pairs])
 
 
 def _unmirrored(review: Review) -> Review:

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import isfinite, nan
-from typing import Any, ClassVar
+from statistics import multimode
+from typing import Any, ClassVar, cast
 
 from widedeep.aggregation import Aggregator, Prepares
 from widedeep.errors import InputError, require
@@ -49,6 +50,7 @@ class Kind(ABC):
     """What its kappa is called. Each kind has one: 0 by chance, and 1 at best."""
     figures: ClassVar[Mapping[str, str]]
     """The title of each metric that is shown."""
+    rivals_type: ClassVar[type[Rivals]] = Rivals
     beside_kappa: ClassVar[tuple[str, ...]] = ()
     plain_figure: ClassVar[tuple[str, str]] = ("accuracy", "accuracy")
     """The key and title of the figure that makes no allowance for chance."""
@@ -190,17 +192,21 @@ class Kind(ABC):
         """Judges to compare, each with a verdict for each item. Unlabelled items weigh the rest."""
         weights = self.label_weights(items, verdicts) if weights is None else weights
         labels = self._each_label(items, weights)
-        given = [[of_judge[at] for at, _, _ in labels] for of_judge in verdicts]
-        return self._rivals([item for _, item, _ in labels], given, seed, [w for *_, w in labels])
+        return self.rivals_type(
+            [self._target(item) for _, item, _ in labels],
+            [[self._attempt(item, given[at]) for at, item, _ in labels] for given in verdicts],
+            [item.cluster for _, item, _ in labels],
+            seed,
+            [weight for _, _, weight in labels],
+        )
 
-    @abstractmethod
-    def _rivals(
-        self,
-        labelled: Sequence[Any],
-        verdicts: Sequence[Sequence[Verdict]],
-        seed: int,
-        weights: Sequence[float],
-    ) -> Rivals: ...
+    def _target(self, item: Any) -> Decision:
+        """An item's label, as its `rivals_type` takes it."""
+        return cast(Decision, item.label)
+
+    def _attempt(self, item: Any, verdict: Verdict) -> Decision:
+        """Likewise, a verdict on it."""
+        return self.decision(verdict)
 
     def by_length(self, items: Sequence[Any]) -> list[Verdict]:
         """The verdicts of always picking the longest response, where there is a choice."""
@@ -216,9 +222,10 @@ class Kind(ABC):
         `order` holds the responses' positions, from 0, in the order in which they are shown.
         """
 
-    @abstractmethod
     def consensus(self, labels: Sequence[Any]) -> Decision:
         """The label that one or more people's labels come to. None if they don't settle it."""
+        commonest, *level = multimode(labels)
+        return None if level else cast(Decision, commonest)
 
     def labelled(self, item: Any, by_person: Mapping[str, Any], criteria: Mapping[str, Any]) -> Any:
         """The item with these people's labels, in place of any that it had."""

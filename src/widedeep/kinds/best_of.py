@@ -1,18 +1,18 @@
 """Which of several responses is the best?"""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, multimode
-from typing import Any, ClassVar, TypeVar
+from statistics import fmean
+from typing import Any, ClassVar
 
-from widedeep.aggregation import TOO_FEW_REVIEWS, Aggregator, Prepares, Tally, waves_of
+from widedeep.aggregation import TOO_FEW_REVIEWS, Aggregator, Prepares, Tally, verdict_of, waves_of
 from widedeep.errors import require
 from widedeep.formats import counted
 from widedeep.judge_spec import spec_of
 from widedeep.kinds.base import Decision, Figures
-from widedeep.kinds.counts import Rows, RunFacts, accuracy_bounds
-from widedeep.kinds.graded import GradedKind, flat, grades_of
+from widedeep.kinds.counts import Rows, RunFacts, accuracy_bounds, columns_of
+from widedeep.kinds.graded import GradedKind, grades_of
 from widedeep.records import (
     ROUNDING_ERROR,
     SCALES,
@@ -22,13 +22,12 @@ from widedeep.records import (
     Review,
     Seat,
     Verdict,
+    grouped,
     has_texts,
 )
-from widedeep.stats.differences import ChoiceRivals, Rivals
-from widedeep.stats.intervals import Resamples
-
-Key = TypeVar("Key", bound=Hashable)
-_FirstCopies = Mapping[str, Mapping[int, int]]
+from widedeep.stats.differences import ChoiceRivals
+from widedeep.stats.intervals import Resamples, flat
+from widedeep.stats.missing import known_mean
 
 
 class BestOfKind(GradedKind):
@@ -40,6 +39,7 @@ class BestOfKind(GradedKind):
         "accuracy": "Accuracy, ties wrong",
         "accuracy_shared": "Accuracy, ties shared",
     }
+    rivals_type = ChoiceRivals
     beside_kappa = ("accuracy", "accuracy_shared")
     plain_figure = ("accuracy", "accuracy, ties shared")
     confidence = "the lead over the runner-up as a share of the greatest possible"
@@ -47,33 +47,28 @@ class BestOfKind(GradedKind):
     other_judges = "For several responses, use judge=best_of judge.by={judge}."
 
     def aggregator(self, chosen: Aggregator, judge: Any, items: Sequence[Item]) -> Aggregator:
-        spec, firsts = spec_of(judge), {item.id: _first_copies(item) for item in items}
+        spec = spec_of(judge)
         if spec.plays_pairs:
             require(not isinstance(chosen, Prepares), "judge.by cannot use a fitted panel.")
-            return _Tournament(chosen, firsts)
+            return _Tournament(chosen)
         if isinstance(chosen, Tally):
-            return _HighestGrade(chosen, spec.scale, firsts)
+            return _HighestGrade(chosen, spec.scale)
         return super().aggregator(chosen, judge, items)
 
     def labels_of(self, item: Item) -> Sequence[Any]:
         """Of a response that is there twice, the first copy."""
         return [_first_copies(item).get(label, label) for label in super().labels_of(item)]
 
-    def _rivals(
-        self,
-        labelled: Sequence[Item],
-        verdicts: Sequence[Sequence[Verdict]],
-        seed: int,
-        weights: Sequence[float],
-    ) -> Rivals:
-        credits = [list(map(_credit, labelled, judged)) for judged in verdicts]
-        choices = [len(item.responses) for item in labelled]
-        return ChoiceRivals(choices, credits, [item.cluster for item in labelled], seed, weights)
+    def _target(self, item: Item) -> Decision:
+        return 1 / len(item.responses)
+
+    def _attempt(self, item: Item, verdict: Verdict) -> Decision:
+        return _credit(item, verdict)
 
     def by_length(self, items: Sequence[Item]) -> list[Verdict]:
-        return (
-            list(map(_longest, items)) if all(map(has_texts, items)) else super().by_length(items)
-        )
+        if not all(map(has_texts, items)):
+            return super().by_length(items)
+        return list(map(_longest, items))
 
     def decision(self, verdict: Verdict) -> Decision:
         if len(verdict.leaders) > 1:
@@ -82,10 +77,6 @@ class BestOfKind(GradedKind):
 
     def answers(self, order: Sequence[int], scale: GradeScale) -> dict[str, Decision]:
         return {str(place): position + 1 for place, position in enumerate(order, 1)}
-
-    def consensus(self, labels: Sequence[int]) -> Decision:
-        first, *level = multimode(labels)
-        return None if level else first
 
     def judged_in_words(self, metrics: Figures) -> str:
         return f"items ({metrics['tied']:,} with a tied top)"
@@ -111,14 +102,14 @@ class BestOfKind(GradedKind):
 
     def _figures(self, rows: Rows, run: RunFacts) -> dict[str, Any]:
         measured = self.measured(rows)
-        clusters, weights = [row.item.cluster for row in measured], [row.weight for row in measured]
+        _, _, clusters, weights = columns_of(measured)
         resamples = Resamples(clusters, run.seed, weights=weights)
         credits = [_credit(row.item, row.verdict) or 0 for row in measured]
         figures = {
             "accuracy": resamples.mean([credit == 1 for credit in credits]),
             "accuracy_shared": resamples.mean(credits),
         }
-        return flat(figures | {"kappa": self._against_labels(measured, run.seed)[0]})
+        return flat(figures | {"kappa": self._against_labels(rows, run.seed)[0]})
 
 
 @dataclass(frozen=True)
@@ -130,11 +121,14 @@ class _HighestGrade:
 
     tally: Tally
     scale: GradeScale | None
-    firsts: _FirstCopies
 
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        of_response = _grouped(reviews, lambda review: review.response or 0)
-        means = {number: self._mean(group) for number, group in sorted(of_response.items())}
+    def decide(self, pair_id: str, reviews: Sequence[Review], item: Item | None = None) -> Verdict:
+        """Only the item can show that two responses are copies."""
+        of_response = grouped(reviews, lambda review: review.response or 0)
+        means = {
+            number: known_mean(review.grade for review in self.tally.graded(of_response[number]))
+            for number in sorted(of_response)
+        }
         graded = {number: mean for number, mean in means.items() if mean is not None}
         scores = tuple(means.values())
         if not graded or (len(graded) < len(means) and self.tally.quorum):
@@ -143,13 +137,7 @@ class _HighestGrade:
         finishers = {n: mean for n, mean in graded.items() if len(of_response[n]) == longest}
         span = self.scale and SCALES[self.scale][1] - SCALES[self.scale][0]
         is_repeated = len(grades_of(reviews)) > len(graded)
-        return _verdict_among(
-            pair_id, finishers, scores, span if is_repeated else None, self.firsts
-        )
-
-    def _mean(self, reviews: Sequence[Review]) -> float | None:
-        grades = grades_of(self.tally.graded(reviews))
-        return fmean(grades) if grades else None
+        return _verdict_among(pair_id, finishers, scores, span if is_repeated else None, item)
 
 
 @dataclass(frozen=True)
@@ -157,14 +145,13 @@ class _Tournament:
     """Each two responses are decided as a pair. The most wins is best, and a tie is half a win."""
 
     of_pairs: Aggregator
-    firsts: _FirstCopies
 
-    def decide(self, pair_id: str, reviews: Sequence[Review]) -> Verdict:
-        games = _grouped(reviews, lambda review: (review.response or 0, review.against or 0))
+    def decide(self, pair_id: str, reviews: Sequence[Review], item: Item) -> Verdict:
+        games = grouped(reviews, lambda review: (review.response or 0, review.against or 0))
         wins: dict[int, float] = defaultdict(float)
         is_measured = False
         for (first, second), game_reviews in games.items():
-            game = self.of_pairs.decide(pair_id, game_reviews)
+            game = verdict_of(self.of_pairs, item.as_pair(first, second), game_reviews)
             if game.verdict is None:
                 return Verdict(pair_id, status=game.status)
             is_measured |= game.confidence is not None
@@ -173,7 +160,7 @@ class _Tournament:
         if not wins:
             return Verdict(pair_id, status=TOO_FEW_REVIEWS)
         scores, span = tuple(wins[n] for n in sorted(wins)), len(wins) - 1 if is_measured else None
-        return _verdict_among(pair_id, wins, scores, span, self.firsts)
+        return _verdict_among(pair_id, wins, scores, span, item)
 
     def next_wave(
         self, reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool
@@ -204,21 +191,14 @@ def _verdict_among(
     finishers: dict[int, float],
     scores: tuple[float | None, ...],
     span: int | None,
-    firsts: _FirstCopies,
+    item: Item | None,
 ) -> Verdict:
     """The confidence is the lead over the runner-up, as a share of the greatest possible."""
-    copies = defaultdict(list)
+    firsts, copies = _first_copies(item) if item else {}, defaultdict(list)
     for number, merit in finishers.items():
-        copies[firsts.get(item_id, {}).get(number, number)].append(merit)
+        copies[firsts.get(number, number)].append(merit)
     finishers = {number: fmean(merits) for number, merits in copies.items()}
     top, *rest = sorted(finishers.values(), reverse=True)
     leaders = tuple(n for n in sorted(finishers) if top - finishers[n] < ROUNDING_ERROR)
     confidence = (top - rest[0]) / span if span and rest else None
     return Verdict(item_id, confidence=confidence, leaders=leaders, scores=scores)
-
-
-def _grouped(reviews: Sequence[Review], key: Callable[[Review], Key]) -> dict[Key, list[Review]]:
-    groups = defaultdict(list)
-    for review in reviews:
-        groups[key(review)].append(review)
-    return groups

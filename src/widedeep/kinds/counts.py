@@ -1,12 +1,12 @@
 """What a run of any kind counts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import isnan
 from typing import Any, NamedTuple
 
 from widedeep.aggregation import Aggregator
-from widedeep.records import DECIMALS, GradeScale, Review, Verdict
+from widedeep.records import DECIMALS, GradeScale, Review, Verdict, grouped
 
 
 class Row(NamedTuple):
@@ -31,12 +31,19 @@ class RunFacts(NamedTuple):
     scale: GradeScale | None
 
 
+def columns_of(rows: Rows) -> tuple[Any, Any, list[str], list[float]]:
+    """The labels, the outcomes or scores, the questions and the weights."""
+    return (
+        [row.item.label for row in rows],
+        [row.verdict.verdict or row.verdict.score for row in rows],
+        [row.item.cluster for row in rows],
+        [row.weight for row in rows],
+    )
+
+
 def split(rows: Rows, part_of: Callable[[Any], str | None]) -> Mapping[str, Rows]:
-    parts = defaultdict(list)
-    for row in rows:
-        if name := part_of(row.item):
-            parts[name].append(row)
-    return {name: part for name, part in sorted(parts.items()) if not part[0].is_left_out}
+    parts = sorted(grouped(rows, lambda row: part_of(row.item) or "").items())
+    return {name: part for name, part in parts if name and not part[0].is_left_out}
 
 
 def label_sample(scored: Rows) -> str | None:

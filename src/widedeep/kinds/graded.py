@@ -1,6 +1,6 @@
 """What the kinds share whose responses are graded one by one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from widedeep.errors import require
@@ -9,6 +9,7 @@ from widedeep.kinds.base import Kind
 from widedeep.kinds.counts import Rows, RunFacts
 from widedeep.records import SCALES, Item, Review
 from widedeep.stats.intervals import Estimate
+from widedeep.stats.intervals import flat as flat
 
 
 class GradedKind(Kind):
@@ -26,19 +27,11 @@ class GradedKind(Kind):
         grades = sum(review.against is None for review in run.reviews)
         return {**self._figures(rows, run), "grades": grades}
 
-    def _against_labels(self, measured: Rows, seed: int) -> tuple[Estimate, Estimate]:
+    def _against_labels(self, rows: Rows, seed: int) -> tuple[Estimate, Estimate]:
         """Kappa, and the plain figure."""
-        items, verdicts = [row.item for row in measured], [row.verdict for row in measured]
-        rivals = self._rivals(items, [verdicts], seed, [row.weight for row in measured])
+        items, verdicts = [row.item for row in rows], [row.verdict for row in rows]
+        rivals = self.rivals(items, [verdicts], seed, [row.weight for row in rows])
         return rivals.score(0), rivals.score(0, rivals.plain)
-
-
-def flat(estimates: Mapping[str, Estimate]) -> dict[str, float | None]:
-    return {
-        f"{name}{end}": value
-        for name, estimate in estimates.items()
-        for end, value in (("", estimate.value), ("_low", estimate.low), ("_high", estimate.high))
-    }
 
 
 def grades_of(reviews: Sequence[Review]) -> list[float]:

@@ -10,15 +10,7 @@ from widedeep.errors import require
 from widedeep.formats import count, counted, with_interval
 from widedeep.judge_spec import JudgeSpec
 from widedeep.kinds.base import Decision, Figures, Kind
-from widedeep.kinds.counts import (
-    Row,
-    Rows,
-    RunFacts,
-    accuracy_bounds,
-    review_counts,
-    tally,
-    verdict_counts,
-)
+from widedeep.kinds.counts import Rows, RunFacts, accuracy_bounds, columns_of, tally
 from widedeep.records import (
     OUTCOMES,
     AnyItem,
@@ -28,16 +20,16 @@ from widedeep.records import (
     Review,
     Verdict,
     by_pair,
-    by_seat,
+    grouped,
     has_texts,
     is_alone,
     majority,
     outcome_of,
 )
-from widedeep.stats.agreement import accuracy, agreement, confusion, kappa, macro_f1
+from widedeep.stats.agreement import SCORES, agreement, confusion
 from widedeep.stats.auc import auc
-from widedeep.stats.differences import Rivals
-from widedeep.stats.intervals import Floats, known
+from widedeep.stats.intervals import known
+from widedeep.stats.missing import known_mean
 
 
 class PairsKind(Kind):
@@ -77,32 +69,28 @@ class PairsKind(Kind):
 
     def _metrics(self, rows: Rows, run: RunFacts) -> dict[str, Any]:
         measured, reviews_of = self.measured(rows), by_pair(run.reviews)
-        labels, outcomes, weights = _columns(measured)
-        clusters = [row.item.cluster for row in measured]
+        labels, outcomes, clusters, weights = columns_of(measured)
         leads = [
             lead_of(run.aggregator, reviews_of[row.item.id], outcome, row.verdict.confidence)
             for row, outcome in zip(measured, outcomes, strict=True)
         ]
         figures = agreement(labels, outcomes, clusters, run.seed, weights)
-        longer = _scores(confusion(labels, [longer_response(r.item) for r in measured], weights))
-        pairs = [row.item for row in rows if not row.is_left_out]
-        verdicts, measurable = (
-            [row.verdict for row in rows[: len(pairs)]],
-            all(map(has_texts, pairs)),
-        )
+        longer = _scores(labels, [longer_response(row.item) for row in measured], weights)
+        has_lengths = all(has_texts(row.item) for row in rows if not row.is_left_out)
         return {
-            **outcome_counts(verdicts),
-            **label_counts(pairs, verdicts),
+            "verdicts": tally(row.verdict.verdict for row in rows if row.verdict.verdict),
+            "confusion": counted_confusion(rows),
             **figures,
             **auc(labels, leads, clusters, run.seed, weights),
             **accuracy_bounds(figures["accuracy"], [row for row in rows if row.item.label]),
-            "longer_accuracy": longer["accuracy"] if measurable else None,
-            "longer_kappa": longer["kappa"] if measurable else None,
-            **order_counts(run.reviews),
+            "longer_accuracy": longer["accuracy"] if has_lengths else None,
+            "longer_kappa": longer["kappa"] if has_lengths else None,
+            "order_consistency": order_consistency(run.reviews),
         }
 
     def _figures(self, rows: Rows, run: RunFacts) -> dict[str, Any]:
-        return _scores(confusion(*_columns(self.measured(rows))))
+        labels, outcomes, _, weights = columns_of(self.measured(rows))
+        return _scores(labels, outcomes, weights)
 
     def labels_of(self, item: Pair) -> Sequence[Outcome]:
         """An even split is a tie."""
@@ -110,17 +98,6 @@ class PairsKind(Kind):
 
     def is_disputed(self, item: Pair) -> bool:
         return len(multimode(item.human_votes)) > 1
-
-    def _rivals(
-        self,
-        labelled: Sequence[Any],
-        verdicts: Sequence[Sequence[Verdict]],
-        seed: int,
-        weights: Sequence[float],
-    ) -> Rivals:
-        outcomes = [[verdict.verdict for verdict in judged] for judged in verdicts]
-        labels, clusters = [pair.label for pair in labelled], [pair.cluster for pair in labelled]
-        return Rivals(labels, outcomes, clusters, seed, weights)
 
     def by_length(self, items: Sequence[Pair]) -> list[Verdict]:
         if not all(map(has_texts, items)):
@@ -178,40 +155,26 @@ def longer_response(pair: Pair) -> Outcome:
     return outcome_of(len(pair.response_a) - len(pair.response_b))
 
 
-def outcome_counts(verdicts: Sequence[Verdict]) -> dict[str, Any]:
-    outcomes = tally(verdict.verdict for verdict in verdicts if verdict.verdict)
-    return verdict_counts(verdicts) | {"verdicts": outcomes}
+def counted_confusion(rows: Rows) -> Any:
+    """With each scored pair as one, whatever its label's weight."""
+    labels, outcomes, _, _ = columns_of([r for r in rows if r.item.label and r.verdict.verdict])
+    return confusion(labels, outcomes).astype(int).tolist() if labels else None
 
 
-def label_counts(pairs: Sequence[Pair], verdicts: Sequence[Verdict]) -> dict[str, Any]:
-    scored = [Row(p, v) for p, v in zip(pairs, verdicts, strict=True) if p.label and v.verdict]
-    return {
-        "labelled": sum(pair.label is not None for pair in pairs),
-        "scored": len(scored),
-        "confusion": confusion(*_columns(scored)).astype(int).tolist() if scored else None,
-    }
-
-
-def order_counts(reviews: Sequence[Review]) -> dict[str, Any]:
-    """With the share that voted alike in both orders, of the seats that reviewed both."""
-    alike = [
+def order_consistency(reviews: Sequence[Review]) -> float | None:
+    """The share that voted alike in both orders, of the seats that reviewed both."""
+    return known_mean(
         both[0].vote == both[1].vote
-        for pair_reviews in by_pair(reviews).values()
-        for both in by_seat(pair_reviews).values()
+        for both in grouped(reviews, lambda review: (review.pair_id, review.seat)).values()
         if len(both) == 2 and both[0].ok and both[1].ok
-    ]
-    consistency = sum(alike) / len(alike) if alike else None
-    return review_counts(reviews) | {"order_consistency": consistency}
+    )
 
 
-def _columns(rows: Rows) -> tuple[Any, Any, list[float]]:
-    """The labels, the verdicts and the weights."""
-    labels = [row.item.label for row in rows]
-    return labels, [row.verdict.verdict for row in rows], [row.weight for row in rows]
-
-
-def _scores(matrix: Floats) -> dict[str, float | None]:
-    return {score.__name__: known(score(matrix)) for score in (accuracy, macro_f1, kappa)}
+def _scores(
+    labels: Sequence[Outcome], outcomes: Sequence[Outcome], weights: Sequence[float]
+) -> dict[str, float | None]:
+    matrix = confusion(labels, outcomes, weights)
+    return {score.__name__: known(score(matrix)) for score in SCORES}
 
 
 def _leader(standings: Sequence[Mapping[str, Any]], measure: str) -> str:

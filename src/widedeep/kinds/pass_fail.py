@@ -1,16 +1,16 @@
 """Is one response good enough? It is a rating of 1 or 0."""
 
 from collections.abc import Sequence
-from statistics import fmean, multimode
+from statistics import fmean
 from typing import Any, ClassVar
 
 from widedeep.formats import percent
-from widedeep.kinds.base import Decision
-from widedeep.kinds.counts import Rows, RunFacts
-from widedeep.kinds.graded import flat
-from widedeep.kinds.rating import EVEN_SPLIT, RatingKind, columns_of
+from widedeep.kinds.base import Decision, Kind
+from widedeep.kinds.counts import Rows, RunFacts, columns_of
+from widedeep.kinds.rating import EVEN_SPLIT, RatingKind
 from widedeep.records import SCALES, GradeScale, Item, Outcome, Verdict
 from widedeep.stats.differences import Rivals
+from widedeep.stats.intervals import flat
 from widedeep.stats.missing import bounded_mean
 from widedeep.stats.ratings import pass_agreement
 
@@ -27,6 +27,7 @@ class PassFailKind(RatingKind):
         "specificity": "Specificity",
         "kappa": "Kappa",
     }
+    rivals_type = Rivals
     beside_kappa = ("sensitivity", "specificity")
     plain_figure = ("accuracy", "accuracy")
     confidence = "the share of the counted grades that agree with it"
@@ -38,23 +39,17 @@ class PassFailKind(RatingKind):
     def labels_of(self, item: Item) -> Sequence[Any]:
         return [1, 0] if item.label == EVEN_SPLIT else super().labels_of(item)
 
-    def _rivals(
-        self,
-        labelled: Sequence[Any],
-        verdicts: Sequence[Sequence[Verdict]],
-        seed: int,
-        weights: Sequence[float],
-    ) -> Rivals:
-        outcomes = [[_AS_OUTCOME.get(verdict.score) for verdict in judged] for judged in verdicts]
-        labels = [_AS_OUTCOME[item.label] for item in labelled]
-        return Rivals(labels, outcomes, [item.cluster for item in labelled], seed, weights)
+    def _target(self, item: Item) -> Decision:
+        return _AS_OUTCOME[item.label]
+
+    def _attempt(self, item: Item, verdict: Verdict) -> Decision:
+        return _AS_OUTCOME.get(verdict.score)
 
     def answers(self, order: Sequence[int], scale: GradeScale) -> dict[str, Decision]:
         return {"pass": 1, "fail": 0}
 
     def consensus(self, labels: Sequence[float]) -> Decision:
-        first, *level = multimode(labels)
-        return None if level else first
+        return Kind.consensus(self, labels)
 
     def in_words(self, decision: Decision) -> str | None:
         if decision in (0, 1):
@@ -68,10 +63,9 @@ class PassFailKind(RatingKind):
         return label in SCALES[scale]
 
     def _figures(self, rows: Rows, run: RunFacts) -> dict[str, Any]:
-        measured = self.measured(rows)
-        labels, scores, clusters, weights = columns_of(measured)
+        labels, scores, clusters, weights = columns_of(self.measured(rows))
         figures = pass_agreement(labels, scores, clusters, run.seed, weights)
-        figures["kappa"], figures["accuracy"] = self._against_labels(measured, run.seed)
+        figures["kappa"], figures["accuracy"] = self._against_labels(rows, run.seed)
         _, every_score, every_cluster, _ = columns_of(rows)
         figures["pass_rate"] = bounded_mean(every_score, every_cluster, run.seed)
         return flat(figures | {"corrected_pass_rate": self._corrected(rows, "pass_fail")})

@@ -13,13 +13,13 @@ from widedeep.errors import require
 from widedeep.formats import counted, number
 from widedeep.judge_spec import JudgeSpec, spec_of
 from widedeep.kinds.base import Decision, Figures
-from widedeep.kinds.counts import Row, Rows, RunFacts
-from widedeep.kinds.graded import GradedKind, flat, grades_of
+from widedeep.kinds.counts import Row, Rows, RunFacts, columns_of
+from widedeep.kinds.graded import GradedKind, grades_of
 from widedeep.records import SCALES, GradeScale, Item, Review, Verdict
 from widedeep.stats.differences import RatingRivals, Rivals
-from widedeep.stats.intervals import Estimate, Floats, Resamples
+from widedeep.stats.intervals import Estimate, Floats, Resamples, flat
 from widedeep.stats.labellers import alt_test
-from widedeep.stats.missing import at_worst
+from widedeep.stats.missing import at_worst, known_mean
 from widedeep.stats.ratings import rating_agreement
 from widedeep.stats.win_rates import corrected_rate
 
@@ -40,6 +40,7 @@ class RatingKind(GradedKind):
         "rmse": "RMSE",
         "weighted_kappa": "Weighted kappa",
     }
+    rivals_type: ClassVar[type[Rivals]] = RatingRivals
     beside_kappa = ("rmse", "spearman")
     plain_figure = ("rmse", "RMSE")
     confidence = "the share of the counted grades within a point of it"
@@ -65,20 +66,9 @@ class RatingKind(GradedKind):
     def score_of(self, grades: Sequence[float]) -> float:
         return fmean(grades)
 
-    def _rivals(
-        self,
-        labelled: Sequence[Any],
-        verdicts: Sequence[Sequence[Verdict]],
-        seed: int,
-        weights: Sequence[float],
-    ) -> Rivals:
-        scores = [[verdict.score for verdict in judged] for judged in verdicts]
-        labels, clusters = [item.label for item in labelled], [item.cluster for item in labelled]
-        return RatingRivals(labels, scores, clusters, seed, weights)
-
     def label_of(self, item: Item) -> float | None:
         """People's rating. An even split of pass and fail is half a pass."""
-        return fmean(labels) if (labels := self.labels_of(item)) else None
+        return known_mean(self.labels_of(item))
 
     def decision(self, verdict: Verdict) -> Decision:
         return verdict.score
@@ -160,25 +150,14 @@ class _MeanGrade:
         )
 
 
-def columns_of(rows: Rows) -> tuple[Any, Any, list[str], list[float]]:
-    """The labels, the scores, the questions and the weights."""
-    return (
-        [row.item.label for row in rows],
-        [row.verdict.score for row in rows],
-        [row.item.cluster for row in rows],
-        [row.weight for row in rows],
-    )
-
-
 def _mean_score(rows: Rows, seed: int, scale: GradeScale | None) -> Estimate:
     """Without a scale, nothing bounds the missing scores, and it is of the others alone."""
     _, scores, clusters, _ = columns_of([row for row in rows if scale or row.verdict.decided])
     resamples, values = Resamples(clusters, seed), np.array(scores, dtype=float)
 
     def mean(values: Floats) -> Estimate:
-        total, size = resamples.sums(
-            np.column_stack([np.nan_to_num(values), np.isfinite(values)])
-        ).T
+        columns = np.column_stack([np.nan_to_num(values), np.isfinite(values)])
+        total, size = resamples.sums(columns).T
         return Estimate.of(total / np.where(size, size, np.nan))
 
     return at_worst(mean, values, SCALES[scale]) if scale else mean(values)

@@ -2,21 +2,15 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
 from typing import Any
 
 from widedeep.aggregation import Fitted
 from widedeep.errors import require
 from widedeep.files import json_line
 from widedeep.intake import Intake
+from widedeep.kinds import kind_for
 
 FILE = "fitted_on.jsonl"
-_NO_LABELS: dict[str, Any] = {
-    "label": None,
-    "human_votes": (),
-    "human_labels": {},
-    "criterion_labels": {},
-}
 
 
 def ids_among(items: Sequence[Any], *learners: object) -> list[str] | None:
@@ -37,9 +31,7 @@ def ids_in(files: Mapping[str, Iterable[str]]) -> list[str]:
 
 
 def without_labels(items: Sequence[Any], ids: Collection[str]) -> Intake[Any]:
-    def hidden(item: Any) -> Any:
-        names = {field.name for field in fields(item)}
-        return replace(item, **{name: none for name, none in _NO_LABELS.items() if name in names})
-
-    seen = set(ids)
-    return Intake.of(items).holding(hidden(item) if item.id in seen else item for item in items)
+    hidden = set(ids)
+    return Intake.of(items).holding(
+        kind_for(item).labelled(item, {}, {}) if item.id in hidden else item for item in items
+    )

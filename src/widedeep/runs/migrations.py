@@ -18,7 +18,8 @@ from widedeep.judges.prompting.probes import Prompted, hash_requests
 from widedeep.judges.prompting.rubrics import BUNDLED_RUBRICS
 from widedeep.judges.prompting.templates import BUILT_IN
 from widedeep.kinds import PAIRS, Kind
-from widedeep.kinds.pairs import label_counts, order_counts, outcome_counts
+from widedeep.kinds.counts import Row, review_counts, tally, verdict_counts
+from widedeep.kinds.pairs import counted_confusion, order_consistency
 from widedeep.records import Pair, Review, Verdict
 from widedeep.runs.fingerprint import Behaviour, hash_of_pairs, run_fingerprint, short_hash
 from widedeep.runs.identity import (
@@ -90,15 +91,17 @@ def matches_its_metrics(
     """Without checksums, the records are counted again. `is_hashed` is False for a public set."""
     counts: dict[str, Any] = {}
     if reviews is not None:
-        counts |= order_counts(reviews)
+        counts |= review_counts(reviews) | {"order_consistency": order_consistency(reviews)}
     if verdicts is not None:
-        counts |= outcome_counts(verdicts)
+        counts |= verdict_counts(verdicts)
+        counts["verdicts"] = tally(verdict.verdict for verdict in verdicts if verdict.verdict)
     if pairs is not None:
         counts |= {"pairs": len(pairs)} | ({"data_hash": hash_of_pairs(pairs)} if is_hashed else {})
     if pairs is not None and verdicts is not None:
         if [pair.id for pair in pairs] != [verdict.id for verdict in verdicts]:
             return False
-        counts |= label_counts(pairs, verdicts)
+        counts["labelled"] = sum(pair.label is not None for pair in pairs)
+        counts["confusion"] = counted_confusion(list(map(Row, pairs, verdicts)))
     counts.pop("coverage", None)
     return all(metrics.get(name, value) == value for name, value in counts.items())
 

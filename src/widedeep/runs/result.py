@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from widedeep.aggregation import Mean, Swap, Tally, Vote
 from widedeep.data.user.export import verdict_frame
@@ -25,28 +25,10 @@ if TYPE_CHECKING:
 _TALLIES: dict[str, Callable[[Any], Tally]] = {"Vote": Vote, "Mean": Mean, "Swap": Swap}
 
 
-class Store(Protocol):
-    """Where a run's records are: in a `RunFolder`, or `InMemory`."""
-
-    @property
-    def config(self) -> Mapping[str, Any]: ...
-
-    def has(self, records: str) -> bool: ...
-
-    def items(self) -> Sequence[AnyItem]: ...
-
-    def verdicts(self) -> list[Verdict]: ...
-
-    def reviews(self, texts: bool = True) -> list[Review]:
-        """The texts are most of a run's size."""
-
-    def stream_reviews(self) -> Iterable[Review]: ...
-
-    def files(self) -> Mapping[str, Iterable[str]]: ...
-
-
 @dataclass(frozen=True)
 class InMemory:
+    """The records of a run that is not read from a `RunFolder`, with the same methods."""
+
     _items: Sequence[AnyItem]
     _verdicts: list[Verdict]
     _reviews: list[Review]
@@ -90,7 +72,7 @@ class Result(Printable):
     """
 
     metrics: Mapping[str, Any]
-    store: Store = field(repr=False)
+    store: RunFolder | InMemory = field(repr=False)
     name: str
     path: Path | None = None
     """The folder that it is read from."""
@@ -143,10 +125,9 @@ class Result(Printable):
     def relabelled(self, items: Sequence[AnyItem]) -> "Result":
         """The run with these in place of its items, and its figures computed again."""
         given, settings = Intake.of(self.items).holding(items), self.config.get("aggregation", {})
-        ids = fitted.ids_in(self.files) if self.metrics.get("fitted_on") else ()
         tally = _TALLIES.get(str(settings.get("_target_")).rpartition(".")[2])
         figures = self.kind.metrics(
-            fitted.without_labels(given, ids),
+            fitted.without_labels(given, self.fitted_ids),
             self.votes,
             self.verdicts,
             tally and tally(settings.get("layers", "all")),
@@ -181,11 +162,14 @@ class Result(Printable):
         return Intake.of(self.items).left_out
 
     @cached_property
+    def fitted_ids(self) -> set[str]:
+        """Of the items that the panel or the judge is known to have been fitted on."""
+        return set(fitted.ids_in(self.files) if self.metrics.get("fitted_on") else ())
+
+    @cached_property
     def measured_items(self) -> Sequence[Any]:
-        """The items, without the labels of those that the panel or the judge was fitted on."""
-        if not self.metrics.get("fitted_on"):
-            return self.items
-        return fitted.without_labels(self.items, fitted.ids_in(self.files))
+        """The items, without the labels of those that it was fitted on."""
+        return fitted.without_labels(self.items, self.fitted_ids)
 
     @cached_property
     def verdicts(self) -> list[Verdict]:

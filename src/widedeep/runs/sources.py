@@ -7,7 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from widedeep.aggregation import Vote
+from widedeep.aggregation import Vote, verdict_of
 from widedeep.data.fastchat.judgments import is_pair_judgments, read_judgments
 from widedeep.data.recorded import RECORDED_SETS, load_recorded, read_votes, without_debate
 from widedeep.data.sheets import open_job
@@ -100,6 +100,6 @@ def _of_votes(name: str, items: Sequence[AnyItem], reviews: list[Review]) -> Res
     """Its verdicts are the vote of the judges who judged alone."""
     kind, reviews_of = kind_for(items[0]) if items else PAIRS, by_pair(without_debate(reviews))
     vote = kind.aggregator(Vote(), Longer(), items)
-    verdicts = [vote.decide(item.id, reviews_of[item.id]) for item in items]
+    verdicts = [verdict_of(vote, item, reviews_of[item.id]) for item in items]
     metrics = {"data": name, "judge": Recorded.name, "kind": kind.name, "cost_usd": None}
     return Result(metrics, InMemory(items, verdicts, reviews), name)

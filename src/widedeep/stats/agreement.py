@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from widedeep.records import OUTCOMES, Outcome
-from widedeep.stats.intervals import Estimate, Floats, Resamples
+from widedeep.stats.intervals import Estimate, Floats, Resamples, flat
 
 _INDEX = {outcome: index for index, outcome in enumerate(OUTCOMES)}
 _DECISIVE = [3 * label + verdict for label in (0, 1) for verdict in (0, 1)]
@@ -72,6 +72,9 @@ def kappa(matrix: Floats) -> Floats:
     return _ratio(accuracy(matrix) - by_chance, 1 - by_chance)
 
 
+SCORES = (accuracy, macro_f1, kappa)
+
+
 def agreement(
     labels: Sequence[Outcome],
     verdicts: Sequence[Outcome],
@@ -82,11 +85,7 @@ def agreement(
     """`accuracy`, `macro_f1` and `kappa`, each with the `_low` and `_high` of its 95% interval."""
     resamples = Resamples(clusters, seed, weights=weights)
     matrices = resampled_confusion(confusion_cells(labels, verdicts), resamples)
-    result: dict[str, float | None] = {}
-    for statistic in (accuracy, macro_f1, kappa):
-        name, figure = statistic.__name__, Estimate.of(statistic(matrices))
-        result |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
-    return result
+    return flat({score.__name__: Estimate.of(score(matrices)) for score in SCORES})
 
 
 def with_people(

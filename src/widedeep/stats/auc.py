@@ -1,12 +1,23 @@
 """AUC: how often a judge's lead is higher where people chose a than where they chose b."""
 
 from collections.abc import Hashable, Sequence
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from widedeep.formats import FEWEST_QUESTIONS
 from widedeep.records import DECIMALS, Outcome
-from widedeep.stats.intervals import Estimate, Floats, Resamples, weight_below
+from widedeep.stats.intervals import (
+    TAIL,
+    Estimate,
+    Floats,
+    Resamples,
+    flat,
+    weight_below,
+    wilson,
+    worth,
+)
 
 
 def auc(
@@ -17,8 +28,20 @@ def auc(
     weights: ArrayLike | None = None,
 ) -> dict[str, float | None]:
     """`auc`, with the `_low` and `_high` of its 95% interval. Pairs labelled a tie are left out."""
-    estimate = Estimate.of(resampled_auc(labels, leads, Resamples(clusters, seed, weights=weights)))
-    return {"auc": estimate.value, "auc_low": estimate.low, "auc_high": estimate.high}
+    resamples = Resamples(clusters, seed, weights=weights)
+    estimate = Estimate.of(resampled_auc(labels, leads, resamples))
+    if estimate.value is not None and resamples.count:
+        rarer = min(_questions_labelled(side, labels, resamples) for side in "ab")
+        if rarer < FEWEST_QUESTIONS:
+            # Many resamples lack that side, and would stretch any interval from 0 to 1. AUC varies
+            # no more than a share of that side's questions does (Birnbaum and Klose 1957).
+            ends = wilson(estimate.value, NormalDist().inv_cdf(TAIL) ** 2 / rarer)
+            estimate = Estimate(estimate.value, *ends)
+    return flat({"auc": estimate})
+
+
+def _questions_labelled(side: str, labels: Sequence[Outcome], resamples: Resamples) -> float:
+    return worth(np.bincount(resamples.codes, resamples.row_weights * (np.array(labels) == side)))
 
 
 def resampled_auc(

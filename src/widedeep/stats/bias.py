@@ -28,6 +28,7 @@ from widedeep.records import (
     by_seat,
 )
 from widedeep.stats.intervals import Estimate, Resamples
+from widedeep.stats.missing import known_mean
 from widedeep.stats.ratings import closeness
 
 T = TypeVar("T", Pair, Item)
@@ -141,7 +142,7 @@ def length_in_grades(
 ) -> list[Excess]:
     """For each seat, then the verdicts. Those of a lone seat take its place."""
     graders = {
-        name: [(item, _mean_grade(given)) for item, given in reviewed]
+        name: [(item, known_mean(review.grade for review in given)) for item, given in reviewed]
         for name, reviewed in _seats(items, reviews).items()
     }
     last = next(iter(graders)) if len(graders) == 1 else VERDICT
@@ -190,7 +191,8 @@ def voters_of(
     ]
     if verdicts is None:
         return voters
-    votes = [(pair, v.verdict) for pair, v in zip(pairs, verdicts, strict=True) if v.verdict]
+    decided = {verdict.id: verdict.verdict for verdict in verdicts}
+    votes = [(pair, vote) for pair in pairs if (vote := decided[pair.id])]
     if len(voters) == 1:
         return [voters[0]._replace(votes=votes)]
     return [*voters, Voter(VERDICT, votes, frozenset().union(*(v.models for v in voters)))]
@@ -244,11 +246,6 @@ def _excess(voter: Voter, sides: Sequence[int], seed: int) -> Excess | None:
     mean = Resamples(clusters, seed).mean
     excess = mean(np.subtract(by_judge, by_people), _EITHER_WAY)
     return Excess(voter.name, len(clusters), mean(by_judge), mean(by_people), excess)
-
-
-def _mean_grade(reviews: Sequence[Review]) -> float | None:
-    grades = [review.grade for review in reviews if review.grade is not None]
-    return fmean(grades) if grades else None
 
 
 def _with_length(

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from math import ceil
 from statistics import NormalDist
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from widedeep.records import OUTCOMES, ROUNDING_ERROR, Outcome
+from widedeep.records import OUTCOMES, ROUNDING_ERROR
 from widedeep.stats.agreement import accuracy, kappa, resampled_confusion
 from widedeep.stats.intervals import TAIL, Estimate, Floats, Resamples, Scale
 from widedeep.stats.ratings import closeness
@@ -20,6 +20,7 @@ POWER = 0.8
 FEWEST_TELLING_QUESTIONS = 6
 """Five questions all fall one way by chance more than 5% of the time."""
 
+_OUTCOME_NUMBERS = {outcome: number for number, outcome in enumerate(OUTCOMES)}
 _NO_VERDICT = 9
 """Stands beside the nine cells of the confusion matrix."""
 
@@ -35,23 +36,22 @@ class Best(NamedTuple):
 
 
 class Rivals:
-    """Judges, known by their position. They share resamples, so their differences are paired."""
+    """Judges, known by their position. They share resamples, so their differences are paired.
+
+    Each has a verdict or None for each label. Here both are outcomes, scored by Cohen's kappa and
+    accuracy. A subclass scores numbers in its own way.
+    """
 
     def __init__(
         self,
-        labels: Sequence[Outcome],
-        verdicts: Sequence[Sequence[Outcome | None]],
+        labels: Sequence[Any],
+        verdicts: Sequence[Sequence[Any]],
         clusters: Sequence[Hashable],
         seed: int,
         weights: Sequence[float] | None = None,
     ) -> None:
-        cells = [_cell_numbers(labels, of_judge) for of_judge in verdicts]
-        self._set_values(cells, Resamples(clusters, seed, weights=weights))
-
-    def _set_values(self, values: Sequence[Sequence[float | None]], resamples: Resamples) -> None:
-        """For each judge a number for each item, or NaN where it gave no verdict."""
-        self._resamples = resamples
-        self._values = [np.array(of_judge, dtype=float) for of_judge in values]
+        self._labels, self._values = _as_numbers(labels), list(map(_as_numbers, verdicts))
+        self._resamples = Resamples(clusters, seed, weights=weights)
         self._known: dict[tuple[bytes, int], Floats] = {}
 
     def score(self, judge: int, statistic: Statistic | None = None) -> Estimate:
@@ -101,17 +101,18 @@ class Rivals:
         return widened(figure, wide / plain)
 
     def kappa(self, resampled: Floats) -> Floats:
-        return kappa(resampled)
+        return resampled[:, 0]
 
     def plain(self, resampled: Floats) -> Floats:
-        """The figure that goes beside kappa, with no allowance for chance: here, accuracy."""
-        return accuracy(resampled)
+        """The figure that goes beside kappa, with no allowance for chance."""
+        return resampled[:, 1]
 
-    def _resampled(self, values: Floats, stream: int) -> Floats:
-        """What the statistics take: here, a stack of confusion matrices."""
-        cells = np.nan_to_num(values, nan=_NO_VERDICT).astype(np.intp)
+    def _resampled(self, values: Floats, stream: int) -> tuple[Floats, Floats]:
+        """One judge's kappa and plain figure."""
+        cells = np.nan_to_num(3 * self._labels + values, nan=_NO_VERDICT).astype(np.intp)
         marks = np.eye(_NO_VERDICT + 1, _NO_VERDICT)[cells]
-        return resampled_confusion(marks, self._resamples, stream)
+        matrices = resampled_confusion(marks, self._resamples, stream)
+        return kappa(matrices), accuracy(matrices)
 
     def _figure(
         self, values: Floats, statistic: Statistic | None = None, stream: int = 0
@@ -119,7 +120,7 @@ class Rivals:
         if np.isnan(values).all():
             return np.array([np.nan])
         if (key := (values.tobytes(), stream)) not in self._known:
-            self._known[key] = self._resampled(values, stream)
+            self._known[key] = np.column_stack(self._resampled(values, stream))
         return (statistic or self.kappa)(self._known[key])
 
     def _shared(self, judge: int, other: int) -> Floats:
@@ -143,59 +144,27 @@ class Rivals:
 class RatingRivals(Rivals):
     """Judges of single responses, by weighted kappa and RMSE."""
 
-    def __init__(
-        self,
-        labels: Sequence[float],
-        scores: Sequence[Sequence[float | None]],
-        clusters: Sequence[Hashable],
-        seed: int,
-        weights: Sequence[float] | None = None,
-    ) -> None:
-        self._labels = np.array(labels, dtype=float)
-        self._set_values(scores, Resamples(clusters, seed, weights=weights))
-
-    def kappa(self, resampled: Floats) -> Floats:
-        return resampled[:, 0]
-
-    def plain(self, resampled: Floats) -> Floats:
-        return resampled[:, 1]
-
-    def _resampled(self, values: Floats, stream: int) -> Floats:
+    def _resampled(self, values: Floats, stream: int) -> tuple[Floats, Floats]:
         figures = closeness(self._labels, values, self._resamples, stream)
-        return np.column_stack([figures.weighted_kappa, figures.rmse])
+        return figures.weighted_kappa, figures.rmse
 
 
 class ChoiceRivals(Rivals):
     """Judges of the best of several, each with its credit from 0 to 1 for every item.
 
-    Their kappa is how far the mean credit lies on the way from a blind guess to always right.
+    In place of its label, an item has the credit of a blind guess. Their kappa is how far the mean
+    credit lies on the way from that to always right.
     """
 
-    def __init__(
-        self,
-        choices: Sequence[int],
-        credits: Sequence[Sequence[float | None]],
-        clusters: Sequence[Hashable],
-        seed: int,
-        weights: Sequence[float] | None = None,
-    ) -> None:
-        self._chances = 1 / np.array(choices, dtype=float)
-        self._set_values(credits, Resamples(clusters, seed, weights=weights))
-
-    def kappa(self, resampled: Floats) -> Floats:
-        return (resampled[:, 0] - resampled[:, 1]) / (1 - resampled[:, 1])
-
-    def plain(self, resampled: Floats) -> Floats:
-        return resampled[:, 0]
-
-    def _resampled(self, values: Floats, stream: int) -> Floats:
+    def _resampled(self, values: Floats, stream: int) -> tuple[Floats, Floats]:
         decided = np.isfinite(values)
-        rows = np.column_stack([np.nan_to_num(values), decided * self._chances, decided])
+        rows = np.column_stack([np.nan_to_num(values), decided * self._labels, decided])
         credit, chance, items = self._resamples.sums(rows).T
         ends = np.equal(values[:, None], (0, 1)).astype(float)
         wrong, right = self._resamples.unseen(ends, 0.5, stream).T
         items = np.where(items > 0, items, np.nan)
-        return np.column_stack([(credit + right) / (items + wrong + right), chance / items])
+        earned, by_chance = (credit + right) / (items + wrong + right), chance / items
+        return (earned - by_chance) / (1 - by_chance), earned
 
 
 def call(lead: Estimate, telling_questions: int) -> Call:
@@ -229,11 +198,9 @@ def labels_needed(lead: Estimate, labels: int, telling_questions: int) -> int | 
     return ceil(needed / step) * step
 
 
-def _cell_numbers(labels: Sequence[Outcome], verdicts: Sequence[Outcome | None]) -> list[float]:
-    return [
-        3 * OUTCOMES.index(label) + OUTCOMES.index(verdict) if verdict else np.nan
-        for label, verdict in zip(labels, verdicts, strict=True)
-    ]
+def _as_numbers(decisions: Sequence[Any]) -> Floats:
+    """None becomes NaN."""
+    return np.array([_OUTCOME_NUMBERS.get(value, value) for value in decisions], dtype=float)
 
 
 def _without_luck(figures: Floats) -> float:

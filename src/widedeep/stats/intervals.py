@@ -4,9 +4,10 @@ A resampled figure is an array: the value as observed, then its value in each re
 differences and ratios of such arrays are resampled figures too.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from math import sqrt
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,9 +71,7 @@ class Resamples:
         self._sizes = np.bincount(self.codes, self.row_weights)
         self.questions = len(self._sizes)
         self.count = count if self.questions > 1 else 0
-        # Questions of unequal size are worth fewer equal ones.
-        worth = self._sizes.sum() ** 2 / (self._sizes @ self._sizes or 1)
-        self.freedom = max(1.0, float(worth) - 1)
+        self.freedom = max(1.0, worth(self._sizes) - 1)
         self._drawn = list(self._draw())
 
     def weights(self) -> Iterator[Floats]:
@@ -129,6 +128,27 @@ class Resamples:
             places = np.repeat(size * np.arange(len(block)), block)
             places += random.integers(size, size=len(places))
             yield np.bincount(places, minlength=len(block) * size).reshape(-1, size).astype("u1")
+
+
+def flat(estimates: Mapping[str, Estimate]) -> dict[str, float | None]:
+    """As in a run's metrics: each value under its name, with `_low` and `_high` beside it."""
+    return {
+        f"{name}{end}": value
+        for name, estimate in estimates.items()
+        for end, value in (("", estimate.value), ("_low", estimate.low), ("_high", estimate.high))
+    }
+
+
+def wilson(share: float, pull: float) -> tuple[float, float]:
+    """Wilson's interval. `pull` is the square of the normal quantile, over the sample's size."""
+    centre = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0, centre - half), min(1, centre + half)
+
+
+def worth(sizes: NDArray[Any]) -> float:
+    """Questions of unequal size are worth this many equal ones."""
+    return float(sizes.sum() ** 2 / (sizes @ sizes or 1))
 
 
 def cluster_codes(clusters: Sequence[Hashable]) -> NDArray[np.intp]:

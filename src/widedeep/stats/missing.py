@@ -1,7 +1,8 @@
 """Allowing for what is missing: verdicts that failed, and labels that nobody gave. Each is NaN."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,12 @@ FEWEST_LABELS = 3
 MOST_UNHEARD = 0.05
 """The share of items that may lie in strata without labels, before no figure is given."""
 _MOST_STRATA = 10
+
+
+def known_mean(values: Iterable[float | None]) -> float | None:
+    """Of the values that are not None."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def at_worst(estimator: Callable[[Floats], Estimate], values: Floats, scale: Scale) -> Estimate:

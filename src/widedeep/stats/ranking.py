@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from math import log
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -102,9 +102,8 @@ def rate(
 
 
 def _names(pair: Pair) -> tuple[str, str]:
-    assert pair.model_a is not None, "a battle names both of its models"
-    assert pair.model_b is not None, "a battle names both of its models"
-    return pair.model_a, pair.model_b
+    """A battle names both of its models."""
+    return cast(tuple[str, str], pair.models)
 
 
 def _games(

@@ -10,13 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from widedeep.records import ROUNDING_ERROR
-from widedeep.stats.intervals import (
-    Estimate,
-    Floats,
-    Resamples,
-    cluster_codes,
-    weight_below,
-)
+from widedeep.stats.intervals import Estimate, Floats, Resamples, cluster_codes, weight_below
 
 
 class Closeness(NamedTuple):

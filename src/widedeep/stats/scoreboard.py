@@ -1,13 +1,12 @@
 """MT-Bench's tables: each model's mean rating or win rate, overall, by turn and by category."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any, NamedTuple
 
+from widedeep.records import grouped
 from widedeep.stats.intervals import Estimate, Scale
-from widedeep.stats.missing import bounded_mean
+from widedeep.stats.missing import bounded_mean, known_mean
 
 
 class Mark(NamedTuple):
@@ -31,42 +30,24 @@ class ModelScore:
     by_category: dict[str, float | None]
 
 
-def standings(marks: Sequence[Mark], seed: int = 0, scale: Scale | None = None) -> list[ModelScore]:
-    """Highest first. A failure enters no mean, and its interval covers whatever that could be.
-
-    Without a `scale`, the marks are taken to span it.
-    """
-    values = [mark.value for mark in marks if mark.value is not None]
-    scale = scale or (min(values, default=0), max(values, default=0))
-    models = _grouped(marks, lambda mark: mark.model)
-    rows = [_standing(model, model_marks, seed, scale) for model, model_marks in models.items()]
+def standings(marks: Sequence[Mark], seed: int, scale: Scale) -> list[ModelScore]:
+    """Highest first. A failure enters no mean, and its interval covers whatever that could be."""
+    models = sorted(grouped(marks, lambda mark: mark.model).items())
+    rows = [_standing(model, of_model, seed, scale) for model, of_model in models if model]
     return sorted(rows, key=lambda row: (row.mean.value is None, -(row.mean.value or 0)))
 
 
 def _standing(model: str, marks: Sequence[Mark], seed: int, scale: Scale) -> ModelScore:
-    values = [mark.value for mark in marks if mark.value is not None]
-    every_value: Any = [mark.value for mark in marks]
+    values: Any = [mark.value for mark in marks]
     return ModelScore(
         model,
-        judged=len(values),
-        failed=len(marks) - len(values),
-        mean=bounded_mean(every_value, [mark.question for mark in marks], seed, scale),
-        by_turn=_means(marks, lambda mark: str(mark.turn)),
-        by_category=_means(marks, lambda mark: mark.category),
+        judged=len(marks) - values.count(None),
+        failed=values.count(None),
+        mean=bounded_mean(values, [mark.question for mark in marks], seed, scale),
+        by_turn=_means(grouped(marks, lambda mark: str(mark.turn))),
+        by_category=_means(grouped(marks, lambda mark: mark.category or "")),
     )
 
 
-def _means(marks: Sequence[Mark], part_of: Callable[[Mark], str | None]) -> dict[str, float | None]:
-    parts = {
-        name: [mark.value for mark in part_marks if mark.value is not None]
-        for name, part_marks in _grouped(marks, part_of).items()
-    }
-    return {name: fmean(values) if values else None for name, values in parts.items()}
-
-
-def _grouped(marks: Iterable[Mark], name_of: Callable[[Mark], str | None]) -> dict[str, list[Mark]]:
-    groups = defaultdict(list)
-    for mark in marks:
-        if name := name_of(mark):
-            groups[name].append(mark)
-    return dict(sorted(groups.items()))
+def _means(parts: Mapping[str, Sequence[Mark]]) -> dict[str, float | None]:
+    return {name: known_mean(mark.value for mark in parts[name]) for name in sorted(parts) if name}

@@ -7,14 +7,13 @@ set. The judge's weight is fitted on the labels, so a useless judge costs little
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from widedeep.records import MIRRORED, SIGN, Outcome, Pair
-from widedeep.stats.intervals import LEVEL, Estimate, Floats, cluster_codes
+from widedeep.stats.intervals import LEVEL, Estimate, Floats, cluster_codes, wilson
 from widedeep.stats.missing import at_worst, label_weights
 
 FEWEST_QUESTIONS = 3
@@ -167,7 +166,4 @@ def _interval(value: float, variance: float, questions: float) -> tuple[float, f
 
     squared_error = float(stdtrit(max(1, questions - 1), (1 + LEVEL) / 2)) ** 2 * variance
     padded = (value * questions + 0.5) / (questions + 1)
-    pull = squared_error / (padded * (1 - padded))
-    centre = (value + pull / 2) / (1 + pull)
-    half = sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    return max(0, centre - half), min(1, centre + half)
+    return wilson(value, squared_error / (padded * (1 - padded)))

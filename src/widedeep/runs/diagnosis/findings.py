@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 import numpy as np
 
 from widedeep.records import ROUNDING_ERROR
-from widedeep.stats.intervals import Floats
+from widedeep.stats.intervals import Floats, wilson
 
 FEWEST_QUESTIONS = 20
 _STANDARD_ERRORS = 2.33
@@ -24,9 +24,7 @@ def least_share(share: float, questions: int) -> float:
     """Wilson's lower bound. Items of one question count as one."""
     if questions < FEWEST_QUESTIONS:
         return 0.0
-    weight = _STANDARD_ERRORS**2 / questions
-    reach = sqrt(weight * share * (1 - share) + weight**2 / 4)
-    return (share + weight / 2 - reach) / (1 + weight)
+    return wilson(share, _STANDARD_ERRORS**2 / questions)[0]
 
 
 def least_correlation(value: float, questions: int) -> float:
