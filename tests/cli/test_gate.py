@@ -116,6 +116,15 @@ def test_labels_that_a_panel_was_fitted_on_do_not_correct_it(fitted_on):
     assert gate(changed(made, metrics={**metrics, "fitted_on": 0})).outcome == "pass"
 
 
+@pytest.mark.parametrize(("unlabelled", "correcting"), [(40, 40), (0, 80)])
+def test_labels_that_tuned_the_judge_count_only_where_every_row_has_one(unlabelled, correcting):
+    made = judged("run", labelled("bbba" * 20 + "-" * unlabelled), "b" * (80 + unlabelled))
+    files = fitted.as_files([pair.id for pair in made.items[:40]])
+    result = gate(changed(made, metrics={**made.metrics, "fitted_on": 40}, files=files))
+    assert (result.corrected, result.labelled) == (True, correcting)
+    assert f"Corrected by {correcting} human labels" in str(result)
+
+
 def test_labels_overrule_a_flattering_judge():
     assert gate(run(FLATTERING)).outcome == "pass"
     found = gate(run(FLATTERING, labelled(PEOPLE)))

@@ -143,6 +143,7 @@ OLD = graded("old", [1] * 4, served_models=["m-may"], judged_by={"*": {"rubric":
     [
         (OLD, {}, "give --min X, --baseline"),
         (OLD, {"min": 90}, "from 0 to 1, not 90"),
+        (graded("new", [7], scale=None), {"min": float("inf")}, "must be a number"),
         (OLD, {"min": {"tone": 0.9}}, "no criterion 'tone'"),
         (OLD, {"min": 0.9, "margin": 0.1}, "needs --baseline"),
         (OLD, {"baseline": OLD, "margin": 5}, "below 1"),

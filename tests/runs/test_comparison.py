@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from support.judged import judged, labelled
+from support.judged import changed, judged, labelled
 from widedeep.analysis.comparison import compare
 from widedeep.analysis.meta_evaluation import meta_evaluate
 from widedeep.errors import InputError
+from widedeep.runs import fitted
 
 TRUTH = "ab" * 50
 
@@ -55,12 +56,28 @@ def test_equal_runs_and_unlabelled_pairs_say_so():
 
 def test_only_pairs_with_the_same_texts_and_a_verdict_everywhere_count():
     pairs = labelled("ababab")
-    changed = [replace(pairs[0], response_a="rewritten"), replace(pairs[1], label="a"), *pairs[2:]]
-    result = compare([judged("x", pairs, "ababa-"), judged("y", changed[::-1], "bababa")])
+    edited = [replace(pairs[0], response_a="rewritten"), replace(pairs[1], label="a"), *pairs[2:]]
+    result = compare([judged("x", pairs, "ababa-"), judged("y", edited[::-1], "bababa")])
     assert (result.pairs, result.labelled) == (4, 3)
     assert (result.changed_texts, result.conflicting_labels) == (1, 1)
     assert [run.judged for run in result.runs] == [5, 6]
     assert result.differences[0].differing_verdicts == 0
+
+
+def test_labels_that_a_run_was_fitted_on_are_left_out_and_counted():
+    plain = judged("plain", labelled("abab--"), "aaaaaa")
+    files = fitted.as_files([pair.id for pair in plain.items[:5]])
+    tuned = changed(judged("tuned", plain.items, "ababab"), metrics={"fitted_on": 5}, files=files)
+    result = compare([plain, tuned])
+    assert (result.labelled, result.fitted_on) == (0, 4)
+    assert "fitted on 4 labels" in str(result)
+
+
+def test_a_further_run_widens_no_interval_and_the_reader_is_told():
+    runs = [judged(f"run {n}", labelled(TRUTH), wrong_on(range(n))) for n in (30, 20, 10)]
+    two, three = compare(runs[:2]), compare(runs)
+    assert two.differences[0] == three.differences[0]
+    assert ["holds by itself" in str(result) for result in (two, three)] == [False, True]
 
 
 def test_runs_on_other_texts_cannot_be_compared():

@@ -5,6 +5,7 @@ from pathlib import Path
 from widedeep.analysis import comparison
 from widedeep.analysis.answer import SweepAnswer, answer
 from widedeep.analysis.meta_evaluation import MetaEvaluation, meta_evaluate
+from widedeep.analysis.shared import told_apart
 from widedeep.analysis.version_comparison import VersionComparison, compare_versions
 from widedeep.analysis.versions import are_versions
 from widedeep.errors import checked, require
@@ -44,7 +45,7 @@ def compare(
         return answer(open_runs(*given), seed)
     if reference is not None:
         return meta_evaluate(map(read_pairs, [open_run(reference), *lone]), seed)
-    sources = comparison.told_apart(map(read_source, lone))
+    sources = told_apart(map(read_source, lone))
     return compare_versions(sources) if are_versions(sources) else comparison.compare(sources, seed)
 
 

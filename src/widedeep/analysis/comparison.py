@@ -1,39 +1,23 @@
 """Runs against the first of them: paired differences in kappa, accuracy and cost."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from widedeep.analysis.shared import Shared, left_out, told_apart
 from widedeep.analysis.versions import change_of_served_model
 from widedeep.document import Block, Printable, Table
 from widedeep.errors import require
-from widedeep.formats import count, dollars, interval, number, too_few_questions
+from widedeep.formats import count, counted, dollars, interval, number, too_few_questions
 from widedeep.kinds import KINDS, PAIRS
-from widedeep.records import AnyItem, Review, Usage, Verdict
-from widedeep.runs.fitted import without_labels
+from widedeep.records import AnyItem, Usage, Verdict
 from widedeep.runs.naming import data_name
 from widedeep.runs.result import Result
 from widedeep.stats.differences import Call, call, labels_needed
 from widedeep.stats.intervals import Estimate, Floats, Resamples
-
-
-class Spending(NamedTuple):
-    """What a comparison keeps of a run's reviews. They would soon fill the memory."""
-
-    models: set[str]
-    costs: dict[str, float | None]
-    """By the id of the item."""
-
-
-class SharedPair(NamedTuple):
-    pair: Any
-    """Or an item of another kind, with the label that the runs agree on."""
-    verdicts: tuple[Verdict, ...]
-    """One from each run."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +48,6 @@ class Difference:
     labels_needed: int | None
     """About how many labels in all would show a difference of this size four times in five."""
     rmse: Estimate = field(default_factory=Estimate)
-
-    @property
-    def conclusion(self) -> str:
-        return self.in_words("pair")
 
     def in_words(self, noun: str) -> str:
         match self.call:
@@ -101,6 +81,8 @@ class Comparison(Printable):
     differences: list[Difference]
     kind: str = PAIRS.name
     served_model_changes: list[str] = field(default_factory=list)
+    fitted_on: int = 0
+    """Labels left out because a run's panel or judge was fitted on them."""
 
     def blocks(self) -> Iterator[Block]:
         kind = KINDS[self.kind]
@@ -135,6 +117,8 @@ class Comparison(Printable):
             f"Minus {self.runs[0].name}",
         )
         yield from (f"{row.name}: {row.in_words(noun)}" for row in self.differences)
+        if len(self.differences) > 1:
+            yield "Each interval holds by itself. To pick the best of many, compare their folder."
         yield from self.served_model_changes
 
     def remarks(self) -> Iterator[str]:
@@ -142,6 +126,8 @@ class Comparison(Printable):
         if conflicts := self.conflicting_labels:
             items = f"{conflicts} {KINDS[self.kind].noun}s"
             yield f"{items} count as unlabelled, because their labels differ by run."
+        if self.fitted_on:
+            yield f"A run was fitted on {counted(self.fitted_on, 'label')}, which can't measure it."
         yield from too_few_questions(self.data, self.labelled_questions)
 
 
@@ -149,12 +135,10 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
     """Each run against the first, on the pairs that all of them judged."""
     runs = told_apart(sources)
     require(len(runs) > 1, "A comparison needs at least two runs, or a sweep.")
-    shared = shared_pairs(runs)
-    kind = runs[0].kind
-    labelled = [row for row in shared if kind.labels_of(row.pair)]
-    verdicts = [[row.verdicts[at] for row in shared] for at in range(len(runs))]
-    rivals = kind.rivals([row.pair for row in shared], verdicts, seed)
-    costs, labels = _costs(runs, shared, seed), _labels(runs)
+    kind, shared = runs[0].kind, Shared.by(runs)
+    labelled = [item for item in shared.items if kind.labels_of(item)]
+    rivals = kind.rivals(shared.items, shared.verdicts, seed)
+    costs = _costs(runs, shared.items, seed)
 
     def plain(figure: Estimate) -> dict[str, Estimate]:
         return {"accuracy": Estimate(), kind.plain_figure[0]: figure}
@@ -162,7 +146,7 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
     def score(at: int) -> RunScore:
         return RunScore(
             runs[at].name,
-            len(_verdicts(runs[at])),
+            sum(verdict.decided for verdict in runs[at].verdicts),
             rivals.score(at),
             usd_per_1000=Estimate.of(costs[at]),
             cost_usd=runs[at].metrics.get("cost_usd"),
@@ -171,7 +155,7 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
 
     def difference(at: int) -> Difference:
         gain, telling = rivals.lead((at, 0)), rivals.telling_questions(at, 0)
-        differing = sum(_decision(row.verdicts[at]) != _decision(row.verdicts[0]) for row in shared)
+        differing = sum(map(_differ, shared.verdicts[at], shared.verdicts[0]))
         called = call(gain, telling) if differing else "same_verdicts"
         needed = labels_needed(gain, len(labelled), telling) if called == "too_close" else None
         return Difference(
@@ -187,12 +171,13 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
 
     return Comparison(
         data=data_name(runs[0]),
-        pairs=len(shared),
+        pairs=len(shared.items),
         labelled=len(labelled),
-        questions=len({row.pair.cluster for row in shared}),
-        labelled_questions=len({row.pair.cluster for row in labelled}),
-        changed_texts=changed_texts(runs),
-        conflicting_labels=sum(len(labels[_identity(row.pair)]) > 1 for row in shared),
+        questions=len({item.cluster for item in shared.items}),
+        labelled_questions=len({item.cluster for item in labelled}),
+        changed_texts=shared.changed_texts,
+        conflicting_labels=shared.conflicting_labels,
+        fitted_on=shared.fitted_on,
         runs=[score(at) for at in range(len(runs))],
         differences=[difference(at) for at in range(1, len(runs))],
         kind=kind.name,
@@ -202,100 +187,23 @@ def compare(sources: Iterable[Result], seed: int = 0) -> Comparison:
     )
 
 
-def told_apart(sources: Iterable[Result]) -> list[Result]:
-    """Where names repeat, each run goes by its path, or else by its place."""
-    runs = list(sources)
-    for run in runs:
-        require(
-            run.kind == runs[0].kind,
-            f"{runs[0].name} ({runs[0].kind.name}) and {run.name} ({run.kind.name}) give "
-            "verdicts of different kinds, which cannot be compared.",
-        )
-    if len({run.name for run in runs}) == len(runs):
-        return runs
-    return [
-        replace(run, name=str(run.path or f"{run.name} ({at})")) for at, run in enumerate(runs, 1)
-    ]
+def _differ(one: Verdict, other: Verdict) -> bool:
+    return (one.verdict, one.score, one.leaders) != (other.verdict, other.score, other.leaders)
 
 
-def shared_pairs(runs: Sequence[Result]) -> list[SharedPair]:
-    """The pairs with a verdict in every run.
-
-    One has no label if the runs label it differently, or if any run's panel was fitted on it.
-    """
-    verdicts, labels = [_verdicts(run) for run in runs], _labels(runs)
-    fitted_on = {
-        _identity(item)
-        for run in runs
-        for item, measured in zip(run.items, run.measured_items, strict=True)
-        if item != measured
-    }
-    shared = []
-    for pair in runs[0].pairs:
-        key = _identity(pair)
-        if all(key in of_run for of_run in verdicts):
-            if len(labels[key]) > 1 or key in fitted_on:
-                [pair] = without_labels([pair], [pair.id])
-            elif labels[key] and pair.label is None:
-                pair = replace(pair, label=next(iter(labels[key])))
-            shared.append(SharedPair(pair, tuple(of_run[key] for of_run in verdicts)))
-    require(
-        shared,
-        f"No {runs[0].kind.noun} has a verdict in every run"
-        + (": their ids stand for different texts." if changed_texts(runs) else "."),
-    )
-    return shared
-
-
-def changed_texts(runs: Sequence[Result]) -> int:
-    versions = Counter(key[0] for key in {_identity(pair) for run in runs for pair in run.pairs})
-    return sum(times > 1 for times in versions.values())
-
-
-def left_out(changed: int) -> list[str]:
-    return [f"{changed} ids are left out, because their texts differ by run."] if changed else []
-
-
-def spending_of(run: Result) -> Spending:
-    """An item at a time, since a large run's reviews would double the memory."""
-    models, usages = set[str](), defaultdict(list)
-    for item_id, group in groupby(run.store.stream_reviews(), lambda review: review.pair_id):
-        reviews = list(group)
-        models.update(review.model for review in reviews if review.model)
-        usages[item_id].append(_usage_of(reviews))
-    return Spending(models, {key: Usage.total(parts).cost_usd for key, parts in usages.items()})
-
-
-def _usage_of(reviews: Sequence[Review]) -> Usage:
-    """Neurons that differ in name alone, down to their probabilities, shared one call."""
-    calls = {replace(r, judge="") if r.probabilities else at: r for at, r in enumerate(reviews)}
-    return Usage.total(review.usage for review in calls.values())
-
-
-def _identity(item: AnyItem) -> tuple[Hashable, ...]:
-    return item.id, item.question, item.responses, item.history
-
-
-def _decision(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.verdict, verdict.score, verdict.leaders
-
-
-def _verdicts(run: Result) -> dict[Hashable, Verdict]:
-    decided = {verdict.id: verdict for verdict in run.verdicts if verdict.decided}
-    return {_identity(pair): decided[pair.id] for pair in run.pairs if pair.id in decided}
-
-
-def _labels(runs: Sequence[Result]) -> dict[Hashable, set[Any]]:
-    labels: dict[Hashable, set[Any]] = {}
-    for run in runs:
-        for pair in run.pairs:
-            labels.setdefault(_identity(pair), set()).update({pair.label} - {None})
-    return labels
-
-
-def _costs(runs: Sequence[Result], rows: Sequence[SharedPair], seed: int) -> Floats:
-    """For each run, dollars per thousand pairs. An unknown cost is NaN, and so is its total."""
-    by_run = [spending_of(run).costs for run in runs]
-    costs = [[1, *(of_run.get(row.pair.id, 0.0) for of_run in by_run)] for row in rows]
-    totals = Resamples([row.pair.cluster for row in rows], seed).sums(np.array(costs, float)).T
+def _costs(runs: Sequence[Result], items: Sequence[AnyItem], seed: int) -> Floats:
+    """For each run, dollars per thousand items. An unknown cost is NaN, and so is its total."""
+    by_run = list(map(_costs_by_item, runs))
+    costs = [[1, *(of_run.get(item.id, 0.0) for of_run in by_run)] for item in items]
+    totals = Resamples([item.cluster for item in items], seed).sums(np.array(costs, float)).T
     return np.asarray(1000 * totals[1:] / totals[0])
+
+
+def _costs_by_item(run: Result) -> dict[str, float | None]:
+    """An item at a time, since a large run's reviews would double the memory."""
+    usages = defaultdict(list)
+    for item_id, reviews in groupby(run.stream_reviews(), lambda review: review.pair_id):
+        # Neurons that differ in name alone, down to their probabilities, shared one call.
+        calls = {replace(r, judge="") if r.probabilities else at: r for at, r in enumerate(reviews)}
+        usages[item_id].append(Usage.total(review.usage for review in calls.values()))
+    return {item_id: Usage.total(parts).cost_usd for item_id, parts in usages.items()}

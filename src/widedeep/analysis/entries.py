@@ -10,7 +10,6 @@ from widedeep.intake import TOO_LONG
 from widedeep.jobs.form import has_label
 from widedeep.jobs.job import Job
 from widedeep.records import Pair, Verdict, has_texts
-from widedeep.runs import fitted
 from widedeep.runs.result import Result
 from widedeep.runs.sources import RunLike, read_source
 from widedeep.stats.no_worse import PLAINLY_SKIPPED
@@ -104,11 +103,10 @@ def _with_earlier_labels(
 
 def _with_fitted_apart(entries: Sequence[Entry], run: Result) -> Iterator[Entry]:
     """A run knows which of its own labels its panel was fitted on, unless the panel is old."""
-    known = set(fitted.ids_in(run.files) if run.metrics.get("fitted_on") else ())
     for entry in entries:
         may_be_older = run.metrics.get("fitted") and not entry.stratum.startswith(_ITS_JOB)
         is_unknown = may_be_older and (run.metrics.get("fitted_on") is None or entry.reuses_label)
-        is_fitted = entry.labelled and (is_unknown or entry.item.id in known)
+        is_fitted = entry.labelled and (is_unknown or entry.item.id in run.fitted_ids)
         yield entry._replace(stratum=FITTED) if is_fitted else entry
 
 

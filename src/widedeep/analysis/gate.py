@@ -1,6 +1,7 @@
 """`gate`: is a new version good enough, or no worse than the old one?"""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import isfinite
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from widedeep.analysis.measure import (
     Measure,
     Response,
     by_category,
+    correcting,
     criteria_in,
     is_graded,
 )
@@ -134,6 +136,7 @@ def _minimums(run: Result, least: Minimum, labels: RunLike | None) -> Iterator[_
     for name, bar in (least if isinstance(least, Mapping) else {None: least}).items():
         require(
             isinstance(bar, Real)
+            and isfinite(bar)
             and (not whole.is_bounded or whole.lowest <= bar <= whole.highest),
             f"A minimum must be a number from {whole.lowest:g} to {whole.highest:g}, not {bar!r}.",
         )
@@ -155,17 +158,15 @@ def _decided(run: Result, demands: Sequence[_Demand], reuses_labels: bool) -> Ga
     measure, responses, bar, _ = demands[worst]
     behind = losses(responses, measure, 0.5 if checks[worst].measure == "win_rate" else bar)
     entries = [entry for response in responses for entry in response.entries]
-    reused = sum(
-        row.is_evidence and entry.reuses_label
-        for response in responses
-        for entry, row in zip(response.entries, measure.rows(response), strict=True)
-    )
+    labelled = correcting(responses, list(map(measure.rows, responses)))
+    reused = sum(entry.reuses_label for entry in labelled)
+    fitted = [entry for entry in entries if entry.stratum == FITTED]
     cautions = list(_cautions(run, demands[0].responses, measure))
-    if reuses_labels and not reused:
+    if reuses_labels and not (reused or any(entry.reuses_label for entry in fitted)):
         cautions += ["No earlier label was reused: none has the texts of an unlabelled row."]
-    if fitted := sum(entry.stratum == FITTED for entry in entries):
+    if fitted:
         cautions += [
-            f"The judge may have been fitted on {counted(fitted, 'label')}, which can count "
+            f"The judge may have been fitted on {counted(len(fitted), 'label')}, which can count "
             "against it but not correct it. Label other rows."
         ]
     return GateResult(

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any, Literal, NamedTuple, Self
 
 from widedeep.analysis.entries import FITTED, Entry, text_key
@@ -11,8 +10,9 @@ from widedeep.errors import require
 from widedeep.judges.overlap import Overlap
 from widedeep.kinds import PASS_FAIL, Kind
 from widedeep.kinds.rating import RatingKind
-from widedeep.records import DECIMALS, SCALES, Pair
+from widedeep.records import DECIMALS, SCALES, Pair, grouped
 from widedeep.runs.result import Result
+from widedeep.stats.missing import known_mean
 from widedeep.stats.no_worse import Row, difference_of, mean_of
 
 Finding = Literal["fail", "undecided", "pass"]
@@ -63,6 +63,7 @@ class Check:
     """Or responses: all of them, judged or not."""
     identical: int
     labelled: int
+    """Labels that can correct the judge: not those that it was fitted on."""
     uncorrected: int
     """Rows that rest on the judge's word alone."""
     failed: int
@@ -155,8 +156,7 @@ class Measure:
         if identical == len(new) and len({row.question for row in new}) >= FEWEST_UNCHANGED:
             outcome = "pass"
 
-        labelled = [row for rows in table for row in rows if row.is_evidence]
-        vouched = not mean.uncorrected or any(row.stratum != FITTED for row in labelled)
+        labelled = correcting(responses, table)
         left_out = sum(any(row.is_left_out for row in rows) for rows in unknown)
         return Check(
             outcome,
@@ -168,7 +168,7 @@ class Measure:
             low=low,
             high=high,
             win_rate=value if self.name == "win_rate" else None,
-            corrected=mean.corrected and vouched and bool(labelled),
+            corrected=mean.corrected and bool(labelled),
             pairs=len(new),
             identical=identical,
             labelled=len(labelled),
@@ -211,6 +211,21 @@ class Measure:
         return is_whole and other is not None and text_key(item) == text_key(other)
 
 
+def correcting(responses: Sequence[Response], table: Sequence[Sequence[Row]]) -> list[Entry]:
+    """The entries with a label that corrects the judge. `table` has each response's rows.
+
+    One that the judge was fitted on stands only for its own row, which is enough if all have one.
+    """
+    entries = (entry for response in responses for entry in response.entries)
+    rows = [row for of_response in table for row in of_response]
+    needs_judge = any(row.rests_on_judge for row in rows)
+    return [
+        entry
+        for entry, row in zip(entries, rows, strict=True)
+        if row.is_evidence and not (needs_judge and row.stratum == FITTED)
+    ]
+
+
 def is_graded(run: Result) -> bool:
     return isinstance(run.kind, RatingKind)
 
@@ -221,12 +236,10 @@ def criteria_in(responses: Sequence[Response]) -> list[str]:
 
 def by_category(responses: Sequence[Response]) -> Mapping[str, list[Response]]:
     """By source, or else by task if there are several."""
-    sourced = any(response.new.item.source for response in responses)
-    parts = defaultdict(list)
-    for response in responses:
-        item = response.new.item
-        parts[(item.source or "(none)") if sourced else item.task].append(response)
-    return dict(sorted(parts.items())) if sourced or len(parts) > 1 else {}
+    if any(response.new.item.source for response in responses):
+        return dict(sorted(grouped(responses, lambda r: r.new.item.source or "(none)").items()))
+    tasks = grouped(responses, lambda response: response.new.item.task)
+    return dict(sorted(tasks.items())) if len(tasks) > 1 else {}
 
 
 def _rubric_key(entry: Entry) -> tuple[str, str | None]:
@@ -234,5 +247,4 @@ def _rubric_key(entry: Entry) -> tuple[str, str | None]:
 
 
 def _mean(decisions: Iterable[Any]) -> float | None:
-    known = [_WINS_OF_B.get(decision, decision) for decision in decisions if decision is not None]
-    return fmean(known) if known else None
+    return known_mean(_WINS_OF_B.get(decision, decision) for decision in decisions)

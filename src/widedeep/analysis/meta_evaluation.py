@@ -3,24 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import eq
+from statistics import fmean
+from typing import Any
 
-from widedeep.analysis.comparison import (
-    SharedPair,
-    changed_texts,
-    left_out,
-    shared_pairs,
-    spending_of,
-    told_apart,
-)
+from widedeep.analysis.shared import Shared, left_out, told_apart
 from widedeep.document import Block, Printable, Table
 from widedeep.formats import interval, percent, too_few_questions
-from widedeep.records import MIRRORED, Outcome, majority
+from widedeep.records import MIRRORED, Outcome, Pair, majority
 from widedeep.runs.naming import data_name
 from widedeep.runs.result import Result
 from widedeep.stats.intervals import Estimate, Resamples
-
-System = tuple[str | None, ...]
-"""A source of questions, and the two models that answered them."""
 
 
 @dataclass(frozen=True)
@@ -69,16 +62,17 @@ def meta_evaluate(sources: Iterable[Result], seed: int = 0) -> MetaEvaluation:
     """Score the candidates against the first run, on the pairs that all of them decided."""
     runs = told_apart(sources)
     reference, *candidates = runs
-    shared = shared_pairs(runs)
-    resamples = Resamples([row.pair.cluster for row in shared], seed)
-    winners = _system_winners(shared)
-    in_reference = spending_of(reference).models
+    shared = Shared.by(runs)
+    outcomes = [[verdict.verdict for verdict in of_run] for of_run in shared.verdicts]
+    winners = [_system_winners(shared.items, of_run) for of_run in outcomes]
+    resamples = Resamples([pair.cluster for pair in shared.items], seed)
+    in_reference = _models_of(reference)
     scored = [
         Candidate(
             run.name,
-            resamples.mean([row.verdicts[at].verdict == row.verdicts[0].verdict for row in shared]),
-            sum(row[at] == row[0] for row in winners) / len(winners),
-            sorted(spending_of(run).models & in_reference),
+            resamples.mean(list(map(eq, outcomes[at], outcomes[0]))),
+            fmean(map(eq, winners[at], winners[0])),
+            sorted(_models_of(run) & in_reference),
         )
         for at, run in enumerate(candidates, start=1)
     ]
@@ -86,21 +80,24 @@ def meta_evaluate(sources: Iterable[Result], seed: int = 0) -> MetaEvaluation:
     return MetaEvaluation(
         reference=reference.name,
         data=data_name(reference),
-        pairs=len(shared),
+        pairs=len(shared.items),
         questions=resamples.questions,
-        systems=len(winners),
-        changed_texts=changed_texts(runs),
+        systems=len(winners[0]),
+        changed_texts=shared.changed_texts,
         undecided=dict(undecided),
         candidates=scored,
     )
 
 
-def _system_winners(shared: Sequence[SharedPair]) -> list[list[Outcome | None]]:
-    """For each system, every run's most frequent label, whichever model was response a."""
-    systems: dict[System, list[Sequence[Outcome]]] = defaultdict(list)
-    for pair, decided in shared:
-        verdicts = [verdict.verdict for verdict in decided if verdict.verdict]
-        models = [pair.model_a or "", pair.model_b or ""]
-        aligned = verdicts if models == sorted(models) else [MIRRORED[side] for side in verdicts]
+def _models_of(run: Result) -> set[str]:
+    return {review.model for review in run.stream_reviews() if review.model}
+
+
+def _system_winners(pairs: Sequence[Pair], outcomes: Sequence[Any]) -> list[Outcome | None]:
+    """The most frequent label for each source and two models, whichever was response a."""
+    systems = defaultdict(list)
+    for pair, outcome in zip(pairs, outcomes, strict=True):
+        models = [model or "" for model in pair.models]
+        aligned = outcome if models == sorted(models) else MIRRORED[outcome]
         systems[pair.source, *sorted(models)].append(aligned)
-    return [[majority(of_run) for of_run in zip(*rows, strict=True)] for rows in systems.values()]
+    return list(map(majority, systems.values()))

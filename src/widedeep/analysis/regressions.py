@@ -1,13 +1,12 @@
 """The responses that did worst, with the judge's reasons."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from widedeep.analysis.measure import Measure, Response
 from widedeep.document import Table, plain
-from widedeep.records import ROUNDING_ERROR, Review
+from widedeep.records import ROUNDING_ERROR, Review, by_pair
 from widedeep.runs.cases import cases_of
 from widedeep.runs.result import Result
 
@@ -70,10 +69,8 @@ def clearest(
 
     lost = [r for r in responses if r.new.item.id in behind and not r.new.is_left_out]
     shown = {response.new.item.id: response for response in sorted(lost, key=order)[:MOST_SHOWN]}
-    reviews = defaultdict(list)
-    for review in run.store.stream_reviews() if shown else ():
-        if review.pair_id in shown and review.ok and review.text.strip():
-            reviews[review.pair_id].append(review)
+    stream = run.stream_reviews() if shown else ()
+    reviews = by_pair(r for r in stream if r.pair_id in shown and r.ok and r.text.strip())
     return [_regression(response, measure, reviews[id]) for id, response in shown.items()]
 
 
