@@ -89,7 +89,7 @@ def measure(final: Trial, all_pairs: Votes, search: Search) -> HeldOut:
         rivals = Rivals(list(map(outcome_of, labels)), outcomes, clusters, search.seed)
 
     def measured(at: int, offer: _Offer) -> Option:
-        rmse = panel.norms and widened(rivals.score(at, rivals.plain), spread, (0, np.inf))
+        rmse = widened(rivals.score(at, rivals.plain), spread, (0, np.inf)) if panel.norms else None
         agreement, judged = widened(rivals.score(at), spread), np.mean(~np.isnan(verdicts[at]))
         return Option(offer.kind, offer.members, offer.cost, agreement, float(judged), rmse)
 

@@ -12,7 +12,6 @@ import numpy as np
 from widedeep.document import Block, Printable, Table
 from widedeep.errors import checked, require
 from widedeep.formats import count, dollars, interval, listed, number, percent
-from widedeep.kinds.graded import flat
 from widedeep.panels.costs import Cost
 from widedeep.panels.fitted_panel import FittedPanel, member_name
 from widedeep.panels.fitting import FAMILIES
@@ -24,7 +23,7 @@ from widedeep.panels.vote_matrix import FOLDS, LENGTH, Votes, hold_out
 from widedeep.records import Seat
 from widedeep.runs.identity import Identity
 from widedeep.runs.sources import RunLike
-from widedeep.stats.intervals import Estimate
+from widedeep.stats.intervals import Estimate, flat
 
 log = logging.getLogger(__name__)
 

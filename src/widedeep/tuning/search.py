@@ -6,6 +6,7 @@ from math import isfinite
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
+from typing import cast
 
 from widedeep.aggregation import Aggregator, Fitted
 from widedeep.concurrency import run_to_end
@@ -82,7 +83,8 @@ def tune(
             raise InputError("Give the judge to tune, or in place of the data a run's folder.")
         judge, of_run = judge_of(run, {})
         aggregation = aggregation or of_run
-    spec, items = spec_of(judge), items_for(judge, identified(run.items if run else load(data)))
+    given = run.items if run else load(cast(Items, data))
+    spec, items = spec_of(judge), items_for(judge, identified(given))
     untuned = _untuned(judge, aggregator_for(aggregation, judge), items, run)
     measure = Measure(kind_for(items[0], spec.scale), seed, _label_weights(run) if run else {})
     halves = split(items, labels, seed)
