@@ -9,7 +9,6 @@ from widedeep.kinds.base import Kind
 from widedeep.kinds.counts import Rows, RunFacts
 from widedeep.records import SCALES, Item, Review
 from widedeep.stats.intervals import Estimate
-from widedeep.stats.intervals import flat as flat
 
 
 class GradedKind(Kind):
