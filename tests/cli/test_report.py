@@ -46,7 +46,7 @@ def test_the_latest_is_taken_and_paths_may_be_mixed(cli):
     Path("runs/other.json").write_text("[]")
     assert cli("report").out.endswith(f"Page: {new.path}.html\n")
     for words in (["runs"], [old.path, new.path, "runs"]):
-        assert page_of(cli, *words).count('<th scope="row">judge.width=') == 4
+        assert page_of(cli, *words).count('<th scope="row">judge.width=') == 6
 
 
 def test_failed_cells_reviews_and_studies_are_shown(cli):

@@ -3,6 +3,7 @@ from collections import namedtuple
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 from support.pairs import made_up
@@ -10,7 +11,6 @@ from support.reports import document_of_runs, erring, write_run
 from widedeep.reporting.figures import runs as figures
 from widedeep.reporting.figures.style import image
 from widedeep.reporting.table import (
-    confusion_table,
     cost_column,
     network_grids,
     runs_table,
@@ -160,7 +160,7 @@ def test_where_nothing_is_billed_the_cheapest_cell_is_also_the_leftmost(tmp_path
 
 
 def test_the_confusion_matrix_has_labels_in_rows():
-    axes = figures.confusion_matrix(confusion_table([[3, 1, 0], [0, 2, 0], [0, 0, 0]])).axes[0]
+    axes = figures.confusion_matrix(pd.DataFrame([[3, 1, 0], [0, 2, 0], [0, 0, 0]])).axes[0]
     assert [text.get_text() for text in axes.texts[:2]] == ["3\n75%", "1\n25%"]
     assert (axes.get_ylabel(), axes.texts[-1].get_text()) == ("Label", "–")
 

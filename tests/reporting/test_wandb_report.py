@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from support.pairs import made_up, pairs_file
-from support.reports import document_of_runs, graded, write_record, write_run
+from support.reports import document_of_runs, erring, graded, write_record, write_run
 from support.wandb_api import KEY, WandBApi
 from widedeep.analysis.answer import effect_rows, evidence, finding
 from widedeep.analysis.comparing import compare
 from widedeep.tracking import report as wandb_report
+from widedeep.tracking.mirror import flatten
 
 UNLABELLED = [replace(pair, label=None) for pair in made_up(3)]
 
@@ -57,6 +58,70 @@ def test_the_report_has_the_answer_and_only_missing_runs_are_uploaded_again(
     spec, anew = api.reports["report1"]["spec"], set(api.runs) - {kept, figures}
     assert len(anew) == 2
     assert [run in spec for run in (kept, *anew, lost, figures)] == [True] * 3 + [False] * 2
+
+
+def reported_arms(home, usd, **metrics):
+    """The blocks of the report on four arms, of which only the deep one is right, and the runs."""
+    pairs, cells, runs = made_up(60), [], {}
+    alike = [{"check": "alike", "value": 1.1, "text": "The neurons are alike."}]
+    arms = {"one": (1, 1, "none"), "wide": (2, 1, "fixed"), "deep": (2, 2, "fixed")}
+    for arm, (width, depth, roles) in (arms | {"<b>own\x07": (2, 1, "generated")}).items():
+        name, said = f"run{len(runs)}", erring(pairs, [] if depth > 1 else range(20))
+        more = metrics | {"diagnosis": alike if arm == "wide" else []}
+        sizes = {"width": width, "depth": depth, "roles": roles}
+        cost = usd and usd * width * depth
+        runs[name] = write_run(home / name, pairs, said, usd=cost, metrics=more, **sizes)
+        varied = {"arm": arm, "judge.width": str(width), "roles": roles}
+        cells.append({"run": name, "varied": varied | ({"judge.depth": "2"} if depth > 1 else {})})
+    document = document_of_runs(write_record(home / "sweep.json", cells))
+    ids = {name: name for name in (*runs, wandb_report.FIGURES)}
+    return wandb_report.build(document, "team/widedeep", ids).blocks, runs
+
+
+def bars_of(blocks):
+    """By its title, each bar plot's metric and its run sets."""
+    return {
+        panel.title: (panel.metrics[0].name, {runs.name: runs.filters for runs in grid.runsets})
+        for grid in blocks
+        for panel in getattr(grid, "panels", ())
+        if hasattr(panel, "metrics")
+    }
+
+
+def test_the_report_says_whether_the_network_pays_then_goes_by_setting_then_diagnoses(tmp_path):
+    blocks, _ = reported_arms(tmp_path, usd=1.0)
+    assert blocks[0].text == "On file, use arm=deep, the best cell."
+    assert blocks[1].text.startswith("The best network beats a single judge: its kappa differs by")
+    assert blocks[1].text.endswith(
+        "for 4.0 times the cost (arm=deep, against arm=one). Going from depth 1 to 2 shows a gain. "
+        "Of the 4 cells, the diagnosis finds alike neurons (worth 1.1 independent ones) in 1."
+    )
+    texts = [getattr(block, "text", None) for block in blocks]
+    story = ["By width", "By depth", "By roles", "Diagnosis on file", "Runs on file"]
+    assert [text for text in texts if text in story] == story
+    by_roles = blocks[texts.index("By roles") + 1].code
+    for row in ("roles=none (a single judge)", "roles=fixed judge.width=2", "the longer response"):
+        assert row in by_roles
+    by_depth = {"judge.depth=1": "run1", "judge.depth=2": "run2", "a single judge": "run0"}
+    run_sets = {name: f"Metric('ID') in ['{run}']" for name, run in by_depth.items()}
+    assert {title: bar for title, bar in bars_of(blocks).items() if "depth" in title} == {
+        "Kappa by depth": ("kappa", run_sets),
+        "Model time by depth, in seconds": ("model_seconds", run_sets),
+        "Cost by depth, in dollars": ("cost_usd", run_sets),
+    }
+    assert "<b>own\ufffd" in repr(blocks)
+    assert "x07" not in repr(blocks)
+
+
+def test_no_panel_shows_an_unknown_cost_or_shared_time(tmp_path):
+    blocks, runs = reported_arms(tmp_path, usd=None, cached_tokens=50)
+    shown = {metric for metric, _ in bars_of(blocks).values()}
+    assert shown == {"kappa", "prompt_tokens", "completion_tokens", "calls"}
+    assert "own time is unknown" in repr(blocks)
+    run_sets = [run_set for block in blocks for run_set in getattr(block, "runsets", ())]
+    logged = {f"summary:{key}" for key, value in flatten(runs["run0"].metrics) if value is not None}
+    assert {column for run_set in run_sets for column in run_set.visible_columns} < logged
+    assert "summary:model_seconds" in run_sets[-1].hidden_columns
 
 
 def test_stopped_cells_are_not_listed_as_failed(tmp_path):

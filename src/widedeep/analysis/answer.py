@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from widedeep.analysis.set_answer import Effect, SetAnswer, Standing, answer_each_set
-from widedeep.document import Block, Bullets, Code, Printable, Quantity, Table
+from widedeep.analysis.contest import answer_each_set
+from widedeep.analysis.lesson import lesson
+from widedeep.analysis.set_answer import Effect, SetAnswer, Standing
+from widedeep.document import Block, Bullets, Code, Printable, Quantity, Remark, Table
 from widedeep.formats import (
     count,
     counted,
@@ -21,7 +23,8 @@ from widedeep.runs.run_set import RunEntry, RunSet
 
 EFFECT_COLUMNS = ["key", "from", "to", "kappa", "calls", "model time", "cost", "what it shows"]
 
-_WORK = "work, in tokens"
+WORK = "work, in tokens"
+_ONLY_IN_WORDS = ("effects", "is_fitted", "ladders", "single", "network", "over_single")
 _AGAINST_LONGER = {1: "beats it", 0: "can't be told from it", -1: "does worse"}
 
 
@@ -54,7 +57,7 @@ class SweepAnswer(Printable):
             yield Table(["cell", "outcome", "cause"], rows, "Cells without a result")
         for of_set in self.sets:
             title = f"Cells on {of_set.data}, with 95% intervals"
-            yield Table(cell_columns(of_set), cell_rows(of_set), title)
+            yield Table.of([_cell_row(cell, of_set) for cell in of_set.cells], title)
             yield finding(of_set)
             yield from conclusions(of_set)
             yield from diagnosis(of_set)
@@ -100,7 +103,10 @@ def finding(answer: SetAnswer) -> str:
 
 def conclusions(answer: SetAnswer) -> Iterator[Block]:
     """What stands under the finding, in every medium."""
-    yield Bullets(list(evidence(answer)))
+    if words := lesson(answer):
+        yield Remark(words, "lesson")
+    if sentences := list(evidence(answer)):
+        yield Bullets(sentences)
     if answer.recommended and answer.recommended.command and len(answer.cells) > 1:
         yield Code(answer.recommended.command)
     if answer.effects:
@@ -108,8 +114,9 @@ def conclusions(answer: SetAnswer) -> Iterator[Block]:
             f"Each change is paired on the same {answer.noun}s, and averaged over the other keys. "
             "The intervals allow for the number of changes in the sweep."
         )
-        title = "What each setting does"
-        yield Table(effect_columns(answer), effect_rows(answer), title, note=note)
+        names = {"kappa": answer.measure, "model time": _effort(answer)}
+        header = [names.get(name, name) for name in EFFECT_COLUMNS]
+        yield Table(header, effect_rows(answer), "What each setting does", note=note)
 
 
 def evidence(answer: SetAnswer) -> Iterator[str]:
@@ -156,7 +163,7 @@ def diagnosis(answer: SetAnswer) -> list[str]:
     cells = sorted(answer.cells, key=lambda cell: cell != answer.recommended)
     sentences = []
     for check in dict.fromkeys(note["check"] for cell in cells for note in cell.diagnosis):
-        first, *others = (c for c in cells if any(f["check"] == check for f in c.diagnosis))
+        first, *others = (cell for cell in cells if cell.values_of(check))
         more = f", and likewise {counted(len(others), 'other cell')}" if others else ""
         texts = " ".join(note["text"] for note in first.diagnosis if note["check"] == check)
         sentences.append(f"Diagnosis of {first.name} on {answer.data}{more}: {texts}")
@@ -167,43 +174,14 @@ def outcome(unfinished: RunEntry) -> str:
     return "stopped by the budget" if unfinished.stopped else "failed"
 
 
-def cell_columns(answer: SetAnswer) -> list[str]:
-    figures = [KINDS[answer.kind].figures[key] for key in KINDS[answer.kind].beside_kappa]
-    figures += ["AUC"] if _has_auc(answer) else []
-    expenses = ["calls", _effort(answer), "cost"]
-    return ["cell", "scored", answer.measure, *figures, *expenses, "standing"]
-
-
-def effect_columns(answer: SetAnswer) -> list[str]:
-    names = {"kappa": answer.measure, "model time": _effort(answer)}
-    return [names.get(name, name) for name in EFFECT_COLUMNS]
-
-
-def cell_rows(answer: SetAnswer) -> list[list[str]]:
-    return [
-        [
-            cell.name,
-            f"{cell.scored:,} of {answer.labelled:,}",
-            interval(cell.kappa),
-            *map(number, cell.figures.values()),
-            *([number(cell.auc)] if _has_auc(answer) else []),
-            count(cell.calls),
-            count(cell.work) if _effort(answer) == _WORK else duration(cell.seconds),
-            dollars(cell.cost_usd),
-            place_of(cell, answer),
-        ]
-        for cell in answer.cells
-    ]
-
-
 def effect_rows(answer: SetAnswer) -> list[list[str]]:
-    by_work = _effort(answer) == _WORK
+    by_work = answer.expense == "work"
     return [
         [
             effect.key,
             effect.start,
             effect.end,
-            Quantity(interval(effect.kappa), effect.kappa.value),
+            Quantity.of_estimate(effect.kappa),
             _signed(effect.calls, count),
             _signed(*(effect.work, count) if by_work else (effect.seconds, duration)),
             _signed(effect.cost_usd, dollars),
@@ -213,18 +191,28 @@ def effect_rows(answer: SetAnswer) -> list[list[str]]:
     ]
 
 
+def _cell_row(cell: Standing, answer: SetAnswer) -> dict[str, str]:
+    titles = KINDS[answer.kind].figures
+    row = {"cell": cell.name, "scored": f"{cell.scored:,} of {answer.labelled:,}"}
+    row[answer.measure] = interval(cell.kappa)
+    row |= {titles[key]: number(figure) for key, figure in cell.figures.items()}
+    if any(other.auc is not None for other in answer.cells):
+        row["AUC"] = number(cell.auc)
+    row["calls"] = count(cell.calls)
+    row[_effort(answer)] = count(cell.work) if answer.expense == "work" else duration(cell.seconds)
+    return row | {"cost": dollars(cell.cost_usd), "standing": place_of(cell, answer)}
+
+
 def _effort(answer: SetAnswer) -> str:
-    return _WORK if answer.expense == "work" else "model time"
-
-
-def _has_auc(answer: SetAnswer) -> bool:
-    return any(cell.auc is not None for cell in answer.cells)
+    return WORK if answer.expense == "work" else "model time"
 
 
 def _conclusion(answer: SetAnswer) -> str:
     if not any(cell.scored for cell in answer.cells):
         noun = answer.noun
         lack = f"labelled {noun} got a verdict" if answer.labelled else f"{noun} has a label"
+        if answer.is_fitted and not answer.labelled:
+            lack = "label is left that was not used to fit a judge"
         return f"no {lack}, so agreement is unknown and nothing is recommended"
     if answer.questions is None:
         return "the runs are not tested, because none has its pairs.jsonl"
@@ -255,11 +243,14 @@ def place_of(cell: Standing, answer: SetAnswer) -> str:
 
 
 def _effect_in_words(effect: Effect) -> str:
+    words = effect.outcome
     if effect.kappa.high is None:
-        return "not tested"
-    if effect.kappa.sign:
-        return "a gain" if effect.kappa.sign > 0 else "a loss"
-    return f"nothing found; a gain above {number(effect.kappa.high)} is ruled out"
+        return words
+    if not effect.kappa.sign:
+        words += f"; a gain above {number(effect.kappa.high)} is ruled out"
+    if under := [f"{name} ({number(change)})" for name, change in effect.by_aggregation.items()]:
+        words += f", on average over {listed(under)}"
+    return words
 
 
 def _expense(cell: Standing) -> str:
@@ -290,9 +281,10 @@ def _effect_as_json(effect: Effect) -> dict[str, Any]:
 
 
 def _set_as_json(answer: SetAnswer) -> dict[str, Any]:
-    figures = {name: value for name, value in asdict(answer).items() if name != "effects"}
+    figures = {name: value for name, value in asdict(answer).items() if name not in _ONLY_IN_WORDS}
     words = {
         "finding": finding(answer),
+        "lesson": lesson(answer) or None,
         "evidence": list(evidence(answer)),
         "warnings": warnings(answer),
     }

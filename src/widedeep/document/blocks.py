@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple, Self
 
-from widedeep.formats import count, number, with_interval
+from widedeep.formats import count, interval, number, with_interval
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -23,6 +23,10 @@ class Quantity(str):
     @classmethod
     def of(cls, value: float | None, write: Callable[[float | None], str] = number) -> Self:
         return cls(write(value), value)
+
+    @classmethod
+    def of_estimate(cls, figure: Any, digits: int = 3) -> Self:
+        return cls(interval(figure, digits), figure.value)
 
     @classmethod
     def of_metric(cls, metrics: Mapping[str, Any], key: str) -> Self:
@@ -65,7 +69,7 @@ class Remark:
     """A paragraph that a page sets apart."""
 
     text: str
-    style: Literal["note", "caution", "subject", "failure"] = "note"
+    style: Literal["note", "lesson", "caution", "subject", "failure"] = "note"
     about: str = ""
     """What it concerns, such as a run's name."""
 
@@ -108,17 +112,25 @@ class Charts:
     charts: Sequence[Chart]
 
 
-Block = str | Table | Heading | Remark | Bullets | Code | Tiles | Charts
+class Plot(NamedTuple):
+    title: str
+    metric: str
+    against: str | None = None
+    """The metric along the other axis. Without one, each group is one run, and gets a bar."""
 
 
-class RunsShown(NamedTuple):
-    """The runs behind a section, for a viewer that can plot them itself."""
+@dataclass(frozen=True)
+class Plots:
+    """For a viewer that holds the runs, and can plot them itself. Other media leave it out."""
 
-    names: Sequence[str]
-    measure: str | None
-    """What their kappa is called, or None if they have none."""
-    cost_metric: str
-    metrics: Sequence[str]
+    runs: Mapping[str, Sequence[str]]
+    """The names of runs, in groups by what the viewer is to call them."""
+    plots: Sequence[Plot]
+    columns: Sequence[str] = ()
+    """The metrics for its table of these runs. With none, it shows no table."""
+
+
+Block = str | Table | Heading | Remark | Bullets | Code | Tiles | Charts | Plots
 
 
 @dataclass(frozen=True)
@@ -130,7 +142,6 @@ class Section:
     blocks: Sequence[Block]
     data: str | None = None
     """The data set that it is about."""
-    runs: RunsShown | None = None
 
 
 @dataclass(frozen=True)

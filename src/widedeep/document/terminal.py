@@ -1,4 +1,4 @@
-"""Blocks as text in a terminal. It has no room for charts."""
+"""Blocks as text in a terminal. It has no room for tiles and charts."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from rich import box, table
 from rich.console import Console
 from rich.text import Text
 
-from widedeep.document.blocks import Block, Bullets, Code, Heading, Remark, Table, Tiles, plain
+from widedeep.document.blocks import Block, Bullets, Code, Heading, Remark, Table, plain
 
 UNWRAPPED = 1000
 """The width of text that is not for a terminal."""
@@ -42,8 +42,6 @@ def _lines(block: Block) -> Iterable[str]:
             return [f"  {text}"]
         case Bullets(sentences):
             return sentences
-        case Tiles(tiles):
-            return [f"{name}: {value} ({detail})" for name, value, detail in tiles]
         case Table(note=note) if note:
             return [note]
     return ()

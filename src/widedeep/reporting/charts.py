@@ -9,16 +9,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from widedeep.document import Chart, Tile, Tiles
-from widedeep.formats import count, counted, dollars, number
+from widedeep.formats import count, counted, number
+from widedeep.records import OUTCOMES
 from widedeep.reporting.figures import runs as figures
 from widedeep.reporting.figures.style import image
 from widedeep.reporting.runs_on_data import RunsOnData
-from widedeep.reporting.table import confusion_table, network_grids
+from widedeep.reporting.table import network_grids
 from widedeep.reporting.tables import EXPENSES, RoleUsage, expense_note
 
 _SIZE = (4.7, 3.0)
 """Inches: small, so that the type can still be read at the width of a phone."""
 _MOST_GRIDS, _MOST_PARTS, _MOST_CLASSES = 16, 40, 11
+_OUTCOMES = [outcome.capitalize() for outcome in OUTCOMES]
 _CLASSES = {"rating": " Ratings are rounded.", "best_of": " A number names a response."}
 
 
@@ -31,9 +33,8 @@ def tiles(data: RunsOnData) -> Tiles:
         estimate = (metrics.get(key + end) for end in ("", "_low", "_high"))
         shown.append(_tile(title, kind.written, *estimate))
     judged = Tile("Judged", count(metrics["judged"]), f"of {counted(metrics['pairs'], kind.noun)}")
-    amount, unit = data.costs[data.featured], data.answer.expense
-    written = dollars(amount) if unit == "cost_usd" else count(amount)
-    return Tiles([*shown, judged, Tile(EXPENSES[unit], written, f"for 1,000 {kind.noun}s")])
+    unit, expense = EXPENSES[data.answer.expense], data.expense_of(data.featured)
+    return Tiles([*shown, judged, Tile(unit, expense, f"for 1,000 {kind.noun}s")])
 
 
 def charts(data: RunsOnData) -> Iterator[Chart]:
@@ -83,7 +84,7 @@ def _tile(name: str, written: Callable[[float | None], str], *figure: float | No
 def _confusion(data: RunsOnData) -> pd.DataFrame:
     """The featured run's labels in rows, and its verdicts in columns. Empty if too large."""
     if stored := data.featured.run.metrics.get("confusion"):
-        return confusion_table(stored)
+        return pd.DataFrame(stored, _OUTCOMES, _OUTCOMES)
     run, verdicts, kind = data.featured.run, data.featured.verdicts(), data.kind
     items = run.measured_items if run.has("pairs") else data.items
     both = [(data.label_of(i), kind.decision(verdicts[i.id])) for i in items if i.id in verdicts]

@@ -1,18 +1,17 @@
 """The document of a report, which the HTML page and the W&B Report both show."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from widedeep.analysis.answer import SweepAnswer, conclusions, diagnosis, finding, headline, outcome
+from widedeep.analysis.lesson import CHECKS
 from widedeep.document import (
     Block,
-    Bullets,
     Charts,
     Code,
     Document,
     Heading,
     Remark,
-    RunsShown,
     Section,
     Table,
 )
@@ -20,8 +19,10 @@ from widedeep.formats import counted, listed
 from widedeep.judges.debate_results import UNSETTLED
 from widedeep.records import has_texts
 from widedeep.reporting import tables
+from widedeep.reporting.by_setting import by_setting, plots_of_runs
 from widedeep.reporting.charts import charts, role_chart, tiles
 from widedeep.reporting.runs_on_data import RunsOnData
+from widedeep.runs.diagnosis.findings import FEWEST_QUESTIONS
 from widedeep.runs.remarks import doubts, failures
 from widedeep.runs.run_set import RunSet
 from widedeep.runs.summary import account, detail_tables
@@ -37,18 +38,25 @@ _ABOUT = (
 
 def document_of(runs: RunSet, answer: SweepAnswer, sets: Sequence[RunsOnData]) -> Document:
     studies, unfinished = list(_studies(runs)), _unfinished(runs)
+    is_alone = len(sets) == 1
     sections = [
-        *(part for data in sets if (part := _answer(data, is_alone=len(sets) == 1)).blocks),
-        *(_runs(data, number, is_alone=len(sets) == 1) for number, data in enumerate(sets, 1)),
-        *_titled("studies", "Studies", studies),
-        *_titled("unfinished", "Cells without a result", list(unfinished.values())),
-        *_titled("about", "About", list(_about(runs, sets))),
+        *(Section("answer", "Answer", list(_answer(data, is_alone)), data.name) for data in sets),
+        *(_titled("settings", "By setting", by_setting(data), data) for data in sets),
+        *(_titled("diagnosis", "Diagnosis", _diagnosis(data), data) for data in sets),
+        *(
+            Section(f"data-{number}", "Runs" if is_alone else data.name, [*_runs(data)], data.name)
+            for number, data in enumerate(sets, 1)
+        ),
+        _titled("studies", "Studies", studies),
+        _titled("unfinished", "Cells without a result", unfinished.values()),
+        _titled("about", "About", _about(runs, sets)),
     ]
     incomplete = [
         f"{counted(len(table.rows), 'cell')} of the sweep {what}, so the answer is incomplete."
         for what, table in unfinished.items()
     ]
     cautions = list(dict.fromkeys([*incomplete, *_cautions(answer, sets)]))
+    sections = [section for section in sections if section.blocks]
     return Document(runs.name, _headline(answer, sets, studies), cautions, sections)
 
 
@@ -100,25 +108,23 @@ def _cautions(answer: SweepAnswer, sets: Sequence[RunsOnData]) -> Iterator[str]:
             yield f"The data of {data.name} has no texts: only its labels and reviews are known."
 
 
-def _answer(data: RunsOnData, is_alone: bool) -> Section:
-    blocks: list[Block] = [] if is_alone else [Heading(_finding(data), 2)]
-    blocks += [block for block in conclusions(data.answer) if block != Bullets([])]
-    blocks += [Remark(sentence, "caution") for sentence in diagnosis(data.answer)]
-    return Section("answer", "Answer", blocks, data.name)
+def _answer(data: RunsOnData, is_alone: bool) -> Iterator[Block]:
+    if not is_alone:
+        yield Heading(_finding(data), 2)
+    yield from conclusions(data.answer)
 
 
-def _runs(data: RunsOnData, number: int, is_alone: bool) -> Section:
-    shown = RunsShown(
-        [named.run.name for named in data.runs],
-        data.kind.measure if data.table["scored"].any() else None,
-        "cost_usd" if data.answer.expense == "cost_usd" else "calls",
-        list(data.headlines),
-    )
-    label = "Runs" if is_alone else data.name
-    return Section(f"data-{number}", label, list(_about_runs(data)), data.name, shown)
+def _diagnosis(data: RunsOnData) -> Iterator[Block]:
+    yield from (Remark(sentence, "caution") for sentence in diagnosis(data.answer))
+    cells, questions = data.answer.cells, data.answer.questions or 0
+    # A run of an earlier version was never checked, and on few questions no check can fail.
+    is_checked = all("diagnosis" in named.run.metrics for named in data.runs)
+    clear = [words for check, words in CHECKS.items() if not any(c.values_of(check) for c in cells)]
+    if clear and is_checked and questions >= FEWEST_QUESTIONS and len(cells) > 1:
+        yield Remark(f"No cell was flagged for {listed(clear, 'or')}.")
 
 
-def _about_runs(data: RunsOnData) -> Iterator[Block]:
+def _runs(data: RunsOnData) -> Iterator[Block]:
     featured, *others = data.runs
     roles = sorted(tables.role_usage(data), key=lambda usage: not usage.is_generated)
     yield Heading(f"Runs on {data.name}", 2)
@@ -126,6 +132,7 @@ def _about_runs(data: RunsOnData) -> Iterator[Block]:
     yield tiles(data)
     yield Charts([*charts(data), *(role_chart(usage) for usage in roles if usage.is_generated)])
     yield tables.standings(data)
+    yield plots_of_runs(data)
     yield from detail_tables(featured.run.metrics)
     yield from tables.replayed_debates(featured)
     yield from map(tables.roles, roles)
@@ -197,5 +204,9 @@ def _about(runs: RunSet, sets: Sequence[RunsOnData]) -> Iterator[Block]:
         yield Table.of(rows, "Run folders", note=note, is_detail=True)
 
 
-def _titled(key: str, title: str, blocks: Sequence[Block]) -> list[Section]:
-    return [Section(key, title, [Heading(title, 2), *blocks])] if blocks else []
+def _titled(
+    key: str, label: str, blocks: Iterable[Block], data: RunsOnData | None = None
+) -> Section:
+    """Without blocks, it gets no heading either."""
+    body, heading = list(blocks), Heading(f"{label} on {data.name}" if data else label, 2)
+    return Section(key, label, [heading, *body] if body else [], data.name if data else None)

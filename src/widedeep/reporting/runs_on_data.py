@@ -8,6 +8,8 @@ import pandas as pd
 
 from widedeep.analysis.answer import SweepAnswer
 from widedeep.analysis.set_answer import SetAnswer, Standing
+from widedeep.document import Quantity
+from widedeep.formats import count, dollars
 from widedeep.judges.debate_results import endings_of
 from widedeep.kinds import Decision, Kind
 from widedeep.records import AnyItem, Pair, Review, Verdict
@@ -74,11 +76,11 @@ class RunsOnData:
             if key not in _NO_HEADLINES and any(m.get(key) is not None for m in metrics)
         }
 
-    @cached_property
-    def costs(self) -> dict[NamedRun, float]:
+    def expense_of(self, named: NamedRun) -> Quantity:
         """For 1,000 items, in the measure by which the answer finds the cheapest."""
-        costs = 1000 * self.table[self.answer.expense] / self.table["pairs"]
-        return dict(zip(self.runs, costs, strict=True))
+        total = getattr(named.standing, self.answer.expense)
+        amount = total and 1000 * total / named.run.metrics["pairs"]
+        return Quantity.of(amount, dollars if self.answer.expense == "cost_usd" else count)
 
     @cached_property
     def items(self) -> Sequence[AnyItem]:

@@ -12,7 +12,6 @@ import pandas as pd
 from widedeep.analysis.set_answer import WRITTEN_TOKEN_WORK
 from widedeep.errors import InputError
 from widedeep.kinds import kind_of
-from widedeep.records import OUTCOMES
 from widedeep.runs.naming import Described, data_names, differing_settings, flatten, names
 
 _NAMES = ["run", "label", "series", "grid", "data", "data_label", "judge", "models", "roles"]
@@ -64,23 +63,6 @@ def runs_table(runs: Iterable[NamedConfig]) -> pd.DataFrame:
         for column, words in _names([judged[at] for at in alike.index]).items():
             table.loc[alike.index, column] = words
     return table.join(pd.DataFrame(settings).drop(columns=list(table), errors="ignore"))
-
-
-def breakdown_table(table: pd.DataFrame, by: str = "source") -> pd.DataFrame:
-    """A row for each run and source (or task), which is named in the column `part`."""
-    rows = [
-        {"run": run, "label": label, "part": part, **scores}
-        for run, label, parts in zip(table["run"], table["label"], table[f"by_{by}"], strict=True)
-        for part, scores in (parts or {}).items()
-    ]
-    measures = ["kappa", "accuracy", "macro_f1"]
-    frame = pd.DataFrame(rows, columns=["run", "label", "part", "pairs", "scored", *measures])
-    return frame.astype(dict.fromkeys(measures, float))
-
-
-def confusion_table(counts: Sequence[Sequence[int]]) -> pd.DataFrame:
-    """A run's `confusion`, with labels in rows and verdicts in columns."""
-    return pd.DataFrame(counts, index=list(OUTCOMES), columns=list(OUTCOMES))
 
 
 def cost_column(table: pd.DataFrame) -> str:

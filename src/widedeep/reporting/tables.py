@@ -8,7 +8,7 @@ from widedeep.analysis.answer import place_of
 from widedeep.analysis.role_agreement import RoleAgreement, role_agreement
 from widedeep.analysis.set_answer import WRITTEN_TOKEN_WORK
 from widedeep.document import Quantity, Table
-from widedeep.formats import count, dollars, duration, interval, percent
+from widedeep.formats import duration, percent
 from widedeep.judges.debate_results import ENDINGS
 from widedeep.reporting.runs_on_data import NamedRun, RunsOnData
 from widedeep.runs.summary import heading_of, method_tables
@@ -71,7 +71,7 @@ def roles(usage: RoleUsage) -> Table:
             "pairs": row.pairs,
             "of the task's": Quantity.of(row.share, percent),
             "scored": row.scored,
-            "kappa": _estimate(row.kappa),
+            "kappa": Quantity.of_estimate(row.kappa),
             "accuracy": Quantity.of(row.accuracy, percent),
         }
         for row in usage.roles
@@ -126,7 +126,7 @@ def _standing(data: RunsOnData, named: NamedRun) -> dict[str, Any]:
     metrics, kind = named.run.metrics, data.kind
     row: dict[str, Any] = {"run": named.name}
     if data.table["scored"].any():
-        row[kind.measure] = _estimate(named.standing.kappa)
+        row[kind.measure] = Quantity.of_estimate(named.standing.kappa)
         if metrics.get("auc") is not None:
             row["AUC"] = Quantity.of_metric(metrics, "auc")
         if len(data.runs) > 1:
@@ -137,18 +137,14 @@ def _standing(data: RunsOnData, named: NamedRun) -> dict[str, Any]:
     row["judged"] = Quantity(f"{metrics['judged']:,} of {metrics['pairs']:,}", metrics["judged"])
     if data.table["order_consistency"].notna().any():
         row["same in both orders"] = Quantity.of(metrics["order_consistency"], percent)
-    amount, unit = data.costs[named], data.answer.expense
-    cost = Quantity.of(amount, dollars if unit == "cost_usd" else count)
-    row[f"{EXPENSES[unit].lower()} for 1,000 {kind.noun}s"] = cost
+    row[f"{EXPENSES[data.answer.expense].lower()} for 1,000 {kind.noun}s"] = data.expense_of(named)
     # Where tokens are known they are the fairer measure: the first run pays for shared prefixes.
     if data.table["work"].isna().any() and data.table["model_seconds"].any():
-        row["model time"] = Quantity.of(metrics["model_seconds"], duration)
+        row["model time"] = Quantity.of(named.standing.seconds, duration)
     return row
 
 
-def _estimate(figure: Estimate, digits: int = 3) -> Quantity:
-    return Quantity(interval(figure, digits), figure.value)
-
-
 def _points(share: Estimate) -> Quantity:
-    return _estimate(Estimate(*(part and 100 * part for part in astuple(share))), digits=1)
+    return Quantity.of_estimate(
+        Estimate(*(part and 100 * part for part in astuple(share))), digits=1
+    )

@@ -14,21 +14,22 @@ from widedeep.document import (
     Code,
     Document,
     Heading,
+    Plot,
+    Plots,
     Remark,
-    RunsShown,
     Table,
+    Tiles,
+    plain,
 )
 
 FIGURES = "/figures"
 """Stands for the run that holds the figures. No folder can have this name."""
 
 _LONGEST_TITLE = 128
-_COLUMNS = [
-    *(f"config:{name}.value" for name in ("judge", "judge_width", "judge_depth")),
-    *(f"summary:{name}" for name in ("kappa", "kappa_low", "kappa_high", "accuracy")),
-    *(f"summary:{name}" for name in ("judged", "calls", "cost_usd")),
-]
-_GRID_WIDTH, _PANEL_HEIGHT = 24, 10
+_TIMES = ("seconds", "model_seconds")
+"""The cache shortens the first, and shared prefixes the second. They show only if asked for."""
+_WIDTH, _HEIGHT = 12, 10
+"""Of a panel, of which two fill a row."""
 
 
 def signature(document: Document) -> str:
@@ -42,75 +43,78 @@ def figure_keys(document: Document) -> dict[Chart, str]:
 
 def build(document: Document, destination: str, ids: Mapping[str, str]) -> wr.Report:
     """`destination` is ENTITY/PROJECT, and `ids` has the W&B id for each run's name."""
-    blocks: list[Any] = [wr.CalloutBlock(document.finding), *map(wr.P, document.cautions)]
+    blocks: list[Block] = [Remark(document.finding, "lesson"), *document.cautions]
+    blocks += [block for section in document.sections for block in section.blocks]
     keys = figure_keys(document)
-    for section in document.sections:
-        blocks += [part for block in section.blocks for part in _rendered(block, keys, ids)]
-        if section.runs:
-            blocks.append(_live_panels(section.data or section.label, section.runs, ids))
     entity, _, project = destination.partition("/")
     return wr.Report(
         project=project,
         entity=entity,
         title=document.name[:_LONGEST_TITLE],
-        description=f"{document.finding} {signature(document)}",
-        blocks=blocks,
+        description=f"{plain(document.finding)} {signature(document)}",
+        blocks=[part for block in blocks for part in _rendered(block, keys, ids)],
         width="fixed",
     )
 
 
 def _rendered(block: Block, keys: Mapping[Chart, str], ids: Mapping[str, str]) -> Iterator[Any]:
-    """Tiles are left to W&B's own table of runs."""
     match block:
+        case Remark(style="lesson"):
+            yield wr.CalloutBlock(plain(block))
         case str() | Remark():
-            yield wr.P(str(block))
+            yield wr.P(plain(block))
         case Heading(text, level):
-            yield (wr.H1 if level <= 2 else wr.H2)(text)
+            yield (wr.H1 if level <= 2 else wr.H2)(plain(text))
         case Bullets(sentences) if sentences:
-            yield wr.UnorderedList(list(sentences))
+            yield wr.UnorderedList([plain(sentence) for sentence in sentences])
+        case Tiles(tiles):
+            yield wr.UnorderedList([f"{name}: {value} ({detail})" for name, value, detail in tiles])
         case Code(text):
-            yield wr.CodeBlock(text, language=None)
+            yield wr.CodeBlock(plain(text), language=None)
         case Table(header, rows, title):
-            yield from [wr.H3(title)] if title else []
+            yield from [wr.H3(plain(title))] if title else []
             yield wr.CodeBlock(_aligned([header, *rows]), language=None)
-            yield from [wr.P(block.note)] if block.note else []
+            yield from [wr.P(plain(block.note))] if block.note else []
         case Charts(charts) if charts:
-            panels: list[Any] = [
-                wr.MediaBrowser(title=chart.title, media_keys=[keys[chart]], layout=_place(number))
-                for number, chart in enumerate(charts)
-            ]
-            holder = _runs("Figures", [ids[FIGURES]])
-            yield wr.PanelGrid([holder], hide_run_sets=True, panels=panels)
+            panels = [wr.MediaBrowser(title=c.title, media_keys=[keys[c]]) for c in charts]
+            yield _grid({"Figures": [ids[FIGURES]]}, panels)
+        case Plots(runs, plots, columns):
+            groups = {name: [ids[run] for run in group] for name, group in runs.items()}
+            yield _grid(groups, [_panel(plot, len(groups)) for plot in plots], columns)
 
 
-def _live_panels(name: str, shown: RunsShown, ids: Mapping[str, str]) -> wr.PanelGrid:
-    cost, kappa = wr.SummaryMetric(shown.cost_metric), wr.SummaryMetric("kappa")
-    panels: list[Any] = []
-    if measure := (shown.measure or "").capitalize():
-        panels = [
-            wr.ScatterPlot(title=f"{measure} against cost", x=cost, y=kappa, layout=_place(0)),
-            wr.BarPlot(title=measure, metrics=[kappa], layout=_place(1)),
-        ]
-    columns = [f"summary:{metric}" for metric in shown.metrics]
-    return wr.PanelGrid([_runs(name, [ids[run] for run in shown.names], columns)], panels=panels)
-
-
-def _runs(name: str, ids: list[str], figures: Sequence[str] = ()) -> wr.Runset:
-    return wr.Runset(
-        name=name,
-        filters=f"Metric('ID') in {ids!r}",
-        order=[wr.OrderBy(wr.SummaryMetric("kappa"))],
-        visible_columns=list(dict.fromkeys([*_COLUMNS, *figures])),
+def _panel(plot: Plot, bars: int) -> wr.ScatterPlot | wr.BarPlot:
+    """Runs are never grouped, since W&B would average them."""
+    title, metric = plain(plot.title), wr.SummaryMetric(plot.metric)
+    if plot.against:
+        return wr.ScatterPlot(title=title, x=wr.SummaryMetric(plot.against), y=metric)
+    return wr.BarPlot(
+        title=title, metrics=[metric], legend_template="${runsetName}", max_runs_to_show=bars
     )
 
 
-def _place(number: int) -> wr.Layout:
-    row, column = divmod(number, 2)
-    half = _GRID_WIDTH // 2
-    return wr.Layout(x=column * half, y=row * _PANEL_HEIGHT, w=half, h=_PANEL_HEIGHT)
+def _grid(
+    groups: Mapping[str, list[str]], panels: list[Any], columns: Sequence[str] = ()
+) -> wr.PanelGrid:
+    for number, panel in enumerate(panels):
+        row, column = divmod(number, 2)
+        panel.layout = wr.Layout(column * _WIDTH, row * _HEIGHT, _WIDTH, _HEIGHT)
+    run_sets = [
+        wr.Runset(
+            name=plain(name),
+            filters=f"Metric('ID') in {ids!r}",
+            order=[wr.OrderBy(wr.SummaryMetric(columns[0]) if columns else "CreatedTimestamp")],
+            visible_columns=[f"summary:{metric}" for metric in columns],
+            hidden_columns=[
+                f"summary:{time}" for time in _TIMES if columns and time not in columns
+            ],
+        )
+        for name, ids in groups.items()
+    ]
+    return wr.PanelGrid(run_sets, hide_run_sets=not columns, panels=panels)
 
 
 def _aligned(table: Sequence[Sequence[object]]) -> str:
-    rows = [[" ".join(str(cell).split()) for cell in row] for row in table]
+    rows = [[plain(" ".join(str(cell).split())) for cell in row] for row in table]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)

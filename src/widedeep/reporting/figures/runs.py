@@ -4,7 +4,7 @@ A run has its label as its name, and a colour by its place in the table, in ever
 """
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from math import ceil, inf
 from textwrap import fill
@@ -28,12 +28,11 @@ from widedeep.reporting.figures.style import (
     new_axes,
     styled,
 )
-from widedeep.reporting.table import WITHOUT, breakdown_table, cost_column
+from widedeep.reporting.table import WITHOUT, cost_column
 
 Size = tuple[float, float]
 
 _COST_NAMES = {"cost_usd": "Dollars", "work": "Work in tokens", "calls": "Calls"}
-_OUTCOME_NAMES = {"a": "A", "b": "B", "tie": "Tie"}
 _LINE_STYLES = ("-", ":", "-.", (0, (3, 1, 1, 1, 1, 1)))
 _MOST_COLOURS = 5
 _PALE = "#B0B0B0"
@@ -120,15 +119,15 @@ def roles_by_task(roles: Sequence[RoleAgreement], width: float = SIZE[0]) -> Fig
 @styled()
 def per_source(table: pd.DataFrame, by: str = "source", width: float = SIZE[0]) -> Figure:
     """Each run's kappa by source or task, in the first run's order. It suits up to four runs."""
-    parts = breakdown_table(table, by).query("scored > 0")
-    first = parts.drop_duplicates("part").sort_values("kappa", ascending=False)
-    parts["row"] = parts["part"].map({name: row for row, name in enumerate(first["part"])})
+    runs = [{name: p for name, p in parts.items() if p["scored"]} for parts in table[f"by_{by}"]]
+    first = pd.DataFrame(dict(ChainMap(*runs))).T.astype({"kappa": float, "scored": int})
+    first = first.sort_values("kappa", ascending=False, kind="stable")
     figure, axes = new_axes((width, 0.7 + 1.15 * _LINE_HEIGHT * len(first)))
-    for at, name in enumerate(table["label"]):
-        rows = parts[parts["label"] == name]
-        dodged = rows["row"] + 0.6 * ((at + 0.5) / len(table) - 0.5)
-        axes.plot(rows["kappa"], dodged, MARKERS[at], c=PALETTE[at], ms=6, zorder=3, label=name)
-    names = [f"{_cut(p)} ({n:,})" for p, n in zip(first["part"], first["scored"], strict=True)]
+    for at, (name, parts) in enumerate(zip(table["label"], runs, strict=True)):
+        kappas = [parts.get(part, {}).get("kappa") for part in first.index]
+        dodged = [row + 0.6 * ((at + 0.5) / len(table) - 0.5) for row in range(len(first))]
+        axes.plot(kappas, dodged, MARKERS[at], c=PALETTE[at], ms=6, zorder=3, label=name)
+    names = [f"{_cut(str(part))} ({scored:,})" for part, scored in first["scored"].items()]
     axes.set_yticks(range(len(names)), names)
     axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=_measure(table), ylabel=None)
     axes.axvline(0, color=GREY, lw=0.8)
@@ -142,8 +141,7 @@ def per_source(table: pd.DataFrame, by: str = "source", width: float = SIZE[0]) 
 
 @styled()
 def confusion_matrix(counts: pd.DataFrame, size: Size = (3.4, 3.0)) -> Figure:
-    """Takes a `confusion_table`. Colour is the share of the row, so a rare label shows too."""
-    counts = counts.rename(index=_OUTCOME_NAMES, columns=_OUTCOME_NAMES)
+    """Labels are in rows. Colour is the share of the row, so a rare label shows too."""
     totals = counts.sum(axis="columns")
     shares = counts.div(totals.clip(lower=1), axis="index")
     notes = [

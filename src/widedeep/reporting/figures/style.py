@@ -40,7 +40,6 @@ _METADATA: dict[str, dict[str, None]] = {
     ".svg": {"Date": None},
     ".pdf": {"CreationDate": None},
 }
-SUFFIXES = tuple(_METADATA)
 
 _CHINESE_FONTS = (
     "Noto Sans CJK SC",
@@ -130,7 +129,7 @@ def heat_map(
 def save(figure: Figure, path: Path) -> None:
     """Write the figure in the format that the path's suffix names."""
     suffix = path.suffix.lower()
-    require(suffix in SUFFIXES, f"{path}: a figure's name must end in {', '.join(SUFFIXES)}.")
+    require(suffix in _METADATA, f"{path}: a figure's name must end in {', '.join(_METADATA)}.")
     _use_installed_fonts(figure)
     figure.savefig(path, metadata=_METADATA[suffix])
 
