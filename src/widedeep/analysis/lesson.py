@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from widedeep.analysis.contrasts import DEPTH, WIDTH
-from widedeep.analysis.set_answer import SetAnswer
+from widedeep.analysis.set_answer import EXPENSES, SetAnswer
 from widedeep.formats import interval, listed, number
 from widedeep.records import grouped
 
@@ -17,7 +17,6 @@ CHECKS = {
 }
 """What each check of the diagnosis finds, of those that explain why a network gains little."""
 
-_EXPENSES = {"cost_usd": "cost", "work": "work", "calls": "calls"}
 _AGAINST_SINGLE = {1: "beats", 0: "is not shown to beat", -1: "does worse than"}
 
 
@@ -33,7 +32,7 @@ def _against_single(answer: SetAnswer) -> Iterator[str]:
         return
     ties = ", mostly through ties" if gain.is_from_ties else ""
     more, less = (getattr(cell, answer.expense) for cell in (network, single))
-    price = f", for {more / less:.1f} times the {_EXPENSES[answer.expense]}" if less else ""
+    price = f", for {more / less:.1f} times the {EXPENSES[answer.expense]}" if less else ""
     yield (
         f"The best network {_AGAINST_SINGLE[gain.kappa.sign]} a single judge{ties}: its "
         f"{answer.measure} differs by {interval(gain.kappa)}{price} ({network.name}, against "

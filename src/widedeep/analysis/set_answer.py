@@ -11,6 +11,8 @@ from widedeep.stats.intervals import Estimate
 
 WRITTEN_TOKEN_WORK = 4
 """Writing a token takes about as long as reading this many."""
+EXPENSES = {"cost_usd": "cost", "work": "work in tokens", "calls": "calls"}
+"""The fields of `Standing` by which a cell can be cheap, and their names."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Standing:
     calls: int
     reviews: int
     seconds: float | None
-    """Unknown if cells shared a local model's prefixes, whose time fell to the first to run."""
+    """Unknown if runs shared a local model's prefixes, whose time fell to the first to run."""
     cost_usd: float | None
     competes: bool = True
     """Whether it decided enough pairs to be picked."""

@@ -8,6 +8,7 @@ from math import floor, inf
 import pandas as pd
 from matplotlib.figure import Figure
 
+from widedeep.analysis.set_answer import EXPENSES
 from widedeep.document import Chart, Tile, Tiles
 from widedeep.formats import count, counted, number
 from widedeep.records import OUTCOMES
@@ -15,7 +16,7 @@ from widedeep.reporting.figures import runs as figures
 from widedeep.reporting.figures.style import image
 from widedeep.reporting.runs_on_data import RunsOnData
 from widedeep.reporting.table import network_grids
-from widedeep.reporting.tables import EXPENSES, RoleUsage, expense_note
+from widedeep.reporting.tables import RoleUsage, expense_note
 
 _SIZE = (4.7, 3.0)
 """Inches: small, so that the type can still be read at the width of a phone."""
@@ -34,7 +35,7 @@ def tiles(data: RunsOnData) -> Tiles:
         shown.append(_tile(title, kind.written, *estimate))
     judged = Tile("Judged", count(metrics["judged"]), f"of {counted(metrics['pairs'], kind.noun)}")
     unit, expense = EXPENSES[data.answer.expense], data.expense_of(data.featured)
-    return Tiles([*shown, judged, Tile(unit, expense, f"for 1,000 {kind.noun}s")])
+    return Tiles([*shown, judged, Tile(unit.capitalize(), expense, f"for 1,000 {kind.noun}s")])
 
 
 def charts(data: RunsOnData) -> Iterator[Chart]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from widedeep.analysis.answer import place_of
 from widedeep.analysis.role_agreement import RoleAgreement, role_agreement
-from widedeep.analysis.set_answer import WRITTEN_TOKEN_WORK
+from widedeep.analysis.set_answer import EXPENSES, WRITTEN_TOKEN_WORK
 from widedeep.document import Quantity, Table
 from widedeep.formats import duration, percent
 from widedeep.judges.debate_results import ENDINGS
@@ -15,7 +15,6 @@ from widedeep.runs.summary import heading_of, method_tables
 from widedeep.stats import bias
 from widedeep.stats.intervals import Estimate
 
-EXPENSES = {"cost_usd": "Cost", "work": "Work in tokens", "calls": "Calls"}
 _COMMON_ROLE = 5
 """Questions. A rarer generated role may quote one of them, and these tables go to W&B."""
 
@@ -137,7 +136,7 @@ def _standing(data: RunsOnData, named: NamedRun) -> dict[str, Any]:
     row["judged"] = Quantity(f"{metrics['judged']:,} of {metrics['pairs']:,}", metrics["judged"])
     if data.table["order_consistency"].notna().any():
         row["same in both orders"] = Quantity.of(metrics["order_consistency"], percent)
-    row[f"{EXPENSES[data.answer.expense].lower()} for 1,000 {kind.noun}s"] = data.expense_of(named)
+    row[f"{EXPENSES[data.answer.expense]} for 1,000 {kind.noun}s"] = data.expense_of(named)
     # Where tokens are known they are the fairer measure: the first run pays for shared prefixes.
     if data.table["work"].isna().any() and data.table["model_seconds"].any():
         row["model time"] = Quantity.of(named.standing.seconds, duration)

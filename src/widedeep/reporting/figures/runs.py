@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from rich.cells import cell_len, set_cell_size
 
 from widedeep.analysis.role_agreement import RoleAgreement
+from widedeep.analysis.set_answer import EXPENSES
 from widedeep.kinds import KINDS
 from widedeep.reporting.figures.style import (
     GREY,
@@ -32,7 +33,7 @@ from widedeep.reporting.table import WITHOUT, cost_column
 
 Size = tuple[float, float]
 
-_COST_NAMES = {"cost_usd": "Dollars", "work": "Work in tokens", "calls": "Calls"}
+_COST_NAMES = EXPENSES | {"cost_usd": "dollars"}
 _LINE_STYLES = ("-", ":", "-.", (0, (3, 1, 1, 1, 1, 1)))
 _MOST_COLOURS = 5
 _PALE = "#B0B0B0"
@@ -70,7 +71,7 @@ def kappa_against_cost(table: pd.DataFrame, size: Size = SIZE, unit: str | None 
         _mark_baseline(axes, measured.sort_values("scored")["longer_kappa"].iloc[-1])
     cost_axis(axes, data["cost"], is_priced=column == "cost_usd")
     per = f"per 1,000 {KINDS[table['kind'].iloc[0]].noun}s"
-    axes.set_xlabel(f"{_COST_NAMES[column]} {per}{_why_not_dollars(table, column)}")
+    axes.set_xlabel(f"{_COST_NAMES[column].capitalize()} {per}{_why_not_dollars(table, column)}")
     axes.set_ylabel(fill(f"{_measure(table)}, with 95% intervals", _LONGEST_PART))
     _legend_below(figure, axes)
     return figure
