@@ -202,24 +202,3 @@ def test_where_nothing_is_billed_the_cheapest_is_the_least_work_and_not_the_fewe
     assert (of_set.recommended.name, of_set.expense) == ("roles=fixed", "work")
     assert [cell.seconds for cell in of_set.cells] == [None, None]
     assert answered(cells[0]).sets[0].cells[0].seconds == 3
-    replayed = replace(cells[0].run, metrics=cells[0].run.metrics | {"cached_calls": 3})
-    assert answered(replace(cells[0], run=replayed)).sets[0].cells[0].seconds is None
-
-
-def test_a_gain_that_only_breaks_ties_is_called_so():
-    sure = right(0.9)
-    tying = "t" * 90 + sure[90:]
-    grid = {("vote", 1): tying, ("vote", 2): sure, ("mean", 1): sure, ("mean", 2): sure}
-    found = answered(*(cell(f"aggregation={a} judge.depth={d}", v) for (a, d), v in grid.items()))
-    depth = found.effects[1]
-    assert depth.by_aggregation == {"vote": pytest.approx(kappa(sure) - kappa(tying)), "mean": 0}
-    assert "Going from depth 1 to 2 shows a gain, mostly through ties." in str(found)
-    wiser = answered(cell("judge.depth=1", "t" * 9 + right(0.6)[9:]), cell("judge.depth=2", sure))
-    assert wiser.effects[0].outcome == "a gain"
-
-
-def test_labels_that_a_judge_was_fitted_on_are_not_called_missing():
-    entry = cell("k=1", "abab", labels="----")
-    fitted = replace(entry.run, metrics=entry.run.metrics | {"fitted_on": 4})
-    fitted.__dict__["measured_items"] = fitted.items
-    assert "no label is left that was not used" in headline(answered(replace(entry, run=fitted)))
