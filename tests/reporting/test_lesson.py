@@ -59,4 +59,4 @@ def test_labels_that_a_judge_was_fitted_on_are_not_called_missing(tmp_path):
     unlabelled = answer(open_runs(run))
     assert "no pair has a label" in headline(unlabelled)
     fitted = replace(unlabelled, sets=[replace(unlabelled.sets[0], is_fitted=True)])
-    assert "no label is left that was not used to fit a judge" in headline(fitted)
+    assert "every label was used to fit a judge" in headline(fitted)

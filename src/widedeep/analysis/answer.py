@@ -208,11 +208,11 @@ def _effort(answer: SetAnswer) -> str:
 
 
 def _conclusion(answer: SetAnswer) -> str:
+    if answer.is_fitted and not answer.labelled:
+        return "every label was used to fit a judge, so none is left to measure it"
     if not any(cell.scored for cell in answer.cells):
         noun = answer.noun
         lack = f"labelled {noun} got a verdict" if answer.labelled else f"{noun} has a label"
-        if answer.is_fitted and not answer.labelled:
-            lack = "label is left that was not used to fit a judge"
         return f"no {lack}, so agreement is unknown and nothing is recommended"
     if answer.questions is None:
         return "the runs are not tested, because none has its pairs.jsonl"
