@@ -116,9 +116,16 @@ def share_of(agrees: Sequence[bool]) -> float | None:
 
 def waves_of(aggregator: Aggregator) -> NextWave:
     """The aggregator's choice of seats. One that makes none hears them all."""
-    if isinstance(aggregator, ChoosesSeats):
-        return aggregator.next_wave
-    return lambda reviews, waiting, early_stop: waiting
+    if not isinstance(aggregator, ChoosesSeats):
+        return lambda reviews, waiting, early_stop: waiting
+
+    def next_wave(reviews: Sequence[Review], waiting: Sequence[Seat], early_stop: bool) -> Any:
+        with blaming(aggregator.next_wave) as culprit:
+            wave = list(aggregator.next_wave(reviews, waiting, early_stop) or ())
+        require(all(s in waiting for s in wave), f"{culprit} must return seats that are waiting.")
+        return wave
+
+    return next_wave
 
 
 @dataclass(frozen=True)

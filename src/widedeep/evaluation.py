@@ -22,7 +22,7 @@ from widedeep.aggregation import (
 from widedeep.concurrency import each, run_to_end
 from widedeep.data.catalogue import SETS, PublicSet
 from widedeep.data.loading import Items, load
-from widedeep.errors import checked, require, suggest
+from widedeep.errors import blaming, checked, require, suggest
 from widedeep.intake import Intake, LeftOut
 from widedeep.judge_spec import spec_of
 from widedeep.judges.base import Extras, HasExtras, Judge, require_fit
@@ -249,7 +249,9 @@ def require_runnable(
         or isinstance(aggregator, Fitted),
         "This judge's aggregation was fitted to labels, and another would undo that. Leave it out.",
     )
-    applied = kind.aggregator(aggregator, judge, list(map(unlabelled, items)))
+    with blaming(type(aggregator)) as culprit:
+        applied = kind.aggregator(aggregator, judge, list(map(unlabelled, items)))
+    require(isinstance(applied, Aggregator), f"{culprit}.prepare must return an aggregator.")
     for llm in spec.models if budgeted else ():
         Budget.require_prices(llm)
     return applied

@@ -21,6 +21,7 @@ from widedeep import (
     evaluate,
     plan,
     save_judge,
+    sweep,
 )
 from widedeep.runs.fingerprint import run_fingerprint
 
@@ -98,15 +99,26 @@ def test_a_plan_allows_for_the_roles_that_a_reply_will_hold(cli, endpoint):
     planned = plan([PAIR], judge).calls
     evaluate([PAIR], judge)
     assert planned == len(endpoint.calls) == 1 + 2 * 3 * 2
-    assert plan([PAIR], judge).new_calls == 0
+    assert plan([PAIR], judge).calls == 0
+
+
+def test_objects_are_swept_from_python(cli, endpoint):
+    parts = {"roles": ["fixed", Given(ROLES)], "judge.wiring": {"first": Given([1])}}
+    llm = Model("judge", endpoint.url)
+    result = sweep([PAIR], llm=llm, tracker="none", **parts)
+    assert [cell.varied for cell in result.record.cells] == [{"roles": "fixed"}, {"roles": "given"}]
+    assert (
+        result.runs[1].name
+        == evaluate([PAIR], WideDeep(llm, roles=Given(ROLES), wiring=Given([1]))).name
+    )
 
 
 def test_an_item_without_roles_fails_and_gets_no_others(judged, endpoint):
-    endpoint.behave = lambda call: error(500)
-    failed = judged([PAIR], llm={"retries": 0}, roles=FromJson())
+    endpoint.behave = lambda call: error(400, code="content_filter")
+    failed = judged([PAIR], roles=FromJson())
     empty = judged([PAIR], roles=Given([" "]))
     assert [review.status for review in (*failed.reviews, *empty.reviews)] == [
-        "server_error",
+        "content_filter",
         "no_roles",
     ]
     assert not failed.verdicts[0].decided
@@ -151,6 +163,16 @@ def test_nonsense_and_errors_name_the_plug_in(judged, endpoint, part, value, mes
     with pytest.raises(InputError, match=rf"^Given\.\w+ .*{message}"):
         judged([PAIR], **{part: Given(value)})
     assert part == "aggregation" or not endpoint.calls
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [("prepare", "must return an aggregator"), ("next_wave", "must return seats that are waiting")],
+)
+def test_so_do_an_aggregators_optional_methods(judged, method, message):
+    methods = {method: lambda self, *arguments: [("nobody", 1)]}
+    with pytest.raises(InputError, match=message):
+        judged([PAIR], depth=1, aggregation=type("Mine", (Given,), methods)(None))
 
 
 @pytest.mark.parametrize("part", ["wiring", "roles"])

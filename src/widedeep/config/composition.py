@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
-from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -62,6 +61,7 @@ class Composition:
         self._secrets = secrets_in(list(words))
         self._parsed: dict[str, Override] = {}
         self._composed: dict[tuple[str, ...], DictConfig] = {}
+        self._in_use: dict[str, bool] = {}
         with _explained(self._secrets):
             typed = [self._parse(word) for word in words]
             # Which arm an override belongs to is not known yet, so this holds single values only.
@@ -135,28 +135,23 @@ class Composition:
                 option = next((word for word in line if word.startswith(f"{part}=")), part)
                 left_out.setdefault(option, {})[key] = None
         for option, lacking in left_out.items():
-            log.warning("%s has no %s, and runs without.", option, listed(lacking))
+            log.warning("%s runs without %s, which it does not take.", option, listed(lacking))
         return list(map(list, dict.fromkeys(lines)))
 
     def _keys_of_others(self, config: DictConfig) -> list[str]:
         """Any further key that a cell does not take is a mistake, which the builder names."""
-        return [key for key in keys_not_taken(config, self.given) if key in self._keys_in_use]
+        return [key for key in keys_not_taken(config, self.given) if self._is_in_use(key)]
 
-    @cached_property
-    def _keys_in_use(self) -> set[str]:
-        """By any cell. The experiment's own cells count too, but not for a key that was typed."""
-
-        def taken(typed: list[Override]) -> set[str]:
-            configs = (self._config(line)[0] for line in self._crossed(typed))
-            return {key for config in configs for key in keys_taken(config, self.given)}
-
-        experiment = [
-            override for override in self._typed if override.key_or_group == "experiments"
-        ]
-        words = [str(override.input_line) for override in self._typed]
-        of_experiment = taken(experiment) if experiment else set()
-        untyped = {key for key in of_experiment if not any(self._sets(w, key) for w in words)}
-        return taken(self._typed) | untyped
+    def _is_in_use(self, key: str) -> bool:
+        """By any cell. Unless the key was typed, those of the experiment as written count too."""
+        if key not in self._in_use:
+            lines = self._crossed(self._typed)
+            experiment = [o for o in self._typed if o.key_or_group == "experiments"]
+            if experiment and not any(self._sets(str(o.input_line), key) for o in self._typed):
+                lines = [*self._crossed(experiment), *lines]
+            configs = (self._config(line)[0] for line in lines)
+            self._in_use[key] = any(key in keys_taken(config, self.given) for config in configs)
+        return self._in_use[key]
 
     def _sets(self, word: str, key: str) -> bool:
         """Whether the word sets this key, or one under it."""

@@ -1,23 +1,21 @@
 """The best of several responses: by repeated grades, or by a pairwise judge's round robin."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
 
 from widedeep.concurrency import together
 from widedeep.errors import checked, require
 from widedeep.judge_spec import spec_of
-from widedeep.judges.base import Extras, Judge, require_fit, require_untuned
-from widedeep.judges.criteria import by_criterion
+from widedeep.judges.base import Judge, require_fit, require_untuned
 from widedeep.judges.grade import Grade
 from widedeep.judges.prompting.probes import Prompted
-from widedeep.judges.prompting.rubrics import Given
-from widedeep.judges.prompting.templates import Overrides, language_of, pair_of, with_background
+from widedeep.judges.prompting.templates import language_of, with_background
 from widedeep.judges.racing import race, require_race
 from widedeep.judges.session import Session
 from widedeep.models.backend import Backend
-from widedeep.records import AnyItem, GradeScale, Item, Pair, Review, Verdict
+from widedeep.records import AnyItem, GradeScale, Item, Pair, Review
 
 
 @checked
@@ -45,11 +43,7 @@ class BestOf(Prompted):
     early_stop: bool = False
     gap: float = 1.0
     scale: GradeScale = "1-10"
-    rubric: Given | None = field(default=None, compare=False)
-    reference: bool | None = None
     temperature: float = 0.7
-    seed: int = 0
-    prompts: Overrides | None = field(default=None, compare=False)
 
     name = "best_of"
     reads_texts = True
@@ -90,23 +84,10 @@ class BestOf(Prompted):
         grade = partial(self._grade, item, session)
         return await race(item.numbers, grade, self.samples, gap, session)
 
-    def extras(
-        self, items: Sequence[AnyItem], reviews: Sequence[Review], verdicts: Sequence[Verdict]
-    ) -> Extras:
-        return by_criterion(items, reviews)
-
     @cached_property
     def _grader(self) -> Grade:
         assert self.llm is not None
-        return Grade(
-            self.llm,
-            scale=self.scale,
-            rubric=self.rubric,
-            reference=self.reference,
-            temperature=self.temperature,
-            seed=self.seed,
-            prompts=self.prompts,
-        )
+        return Grade(self.llm, scale=self.scale, **self._shared_settings)
 
     async def _grade(self, item: Item, session: Session, number: int, sample: int) -> list[Review]:
         return [await self._grader.grade(item, number, session, sample)]
@@ -120,4 +101,4 @@ async def _play(judge: Judge, item: Item, a: int, b: int, session: Session) -> l
 def _game(item: Item, a: int, b: int) -> Pair:
     """A pair has no fields for a context or a system prompt, so their blocks open its question."""
     question = with_background(item, language_of(item), item.question)
-    return replace(pair_of(item, a, b), question=question)
+    return replace(item.as_pair(a, b), question=question)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from widedeep.aggregation import TOO_FEW_REVIEWS
+from widedeep.aggregation import TOO_FEW_REVIEWS, share_of
 from widedeep.errors import checked
 from widedeep.records import Review, Seat, Verdict, ballot, by_seat
 
@@ -38,8 +38,7 @@ class Consensus:
         agreed, *others = {cast.vote for cast in final if cast}
         if others:
             return Verdict(pair_id, None, NO_CONSENSUS)
-        votes = [cast.vote for cast in ballots.values() if cast]
-        confidence = votes.count(agreed) / len(votes) if len(votes) > 1 else None
+        confidence = share_of([cast.vote == agreed for cast in ballots.values() if cast])
         return Verdict(pair_id, agreed, confidence=confidence)
 
     def next_wave(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple
 
 from widedeep.concurrency import together
 from widedeep.data.recorded import DEBATE
@@ -13,23 +13,18 @@ from widedeep.errors import checked, require
 from widedeep.judge_spec import FORMER_DEFAULT
 from widedeep.judges.base import Extras
 from widedeep.judges.debate_results import debate_results
+from widedeep.judges.one_shot import OneShot
 from widedeep.judges.panel import members_of
 from widedeep.judges.parsing.grammar import VOTE, read_verdict
 from widedeep.judges.parsing.names import swap_names
 from widedeep.judges.parsing.replies import spoken
-from widedeep.judges.prompting.probes import Prompted, copy_for_probing
+from widedeep.judges.prompting.probes import copy_for_probing
 from widedeep.judges.prompting.rubrics import Given, Perturbation, Rubric
-from widedeep.judges.prompting.templates import (
-    Language,
-    Overrides,
-    Templates,
-    language_of,
-    texts_of,
-)
-from widedeep.judges.session import Reader, Session, Unreadable
+from widedeep.judges.prompting.templates import Language, language_of, texts_of
+from widedeep.judges.session import Guess, Session, Unreadable
 from widedeep.models.backend import Backend
 from widedeep.models.faults import TRANSIENT
-from widedeep.models.messages import Message, Reply, Request
+from widedeep.models.messages import Reply
 from widedeep.records import MIRRORED, ORDERS, Outcome, Pair, Review, Verdict
 
 _END_OF_QUOTE = re.compile(r"</(?:speech|assistant_[12])\w*>")
@@ -52,7 +47,7 @@ class Heard(NamedTuple):
 
 @checked
 @dataclass(frozen=True)
-class Debate(Prompted):
+class Debate(OneShot):
     """Models vote alone, then discuss until they agree. Each round costs a call for each model.
 
     Args:
@@ -72,17 +67,16 @@ class Debate(Prompted):
     perturbation: Perturbation | None = None
     temperature: float = 0.5
     reference: bool | None = field(default=None, metadata={FORMER_DEFAULT: False})
-    seed: int = 0
-    prompts: Overrides | None = field(default=None, compare=False)
 
     name = "debate"
     aggregation = "consensus"
+    example_keys = ("pair", "speech")
 
     def __post_init__(self) -> None:
         members_of(self.models)
         require(self.rounds >= 0, f"rounds must be 0 or more, not {self.rounds}.")
-        require(self.temperature >= 0, "temperature must be 0 or more.")
-        _ = self._rubric, self.templates  # A bad rubric or prompt fails now.
+        super().__post_init__()
+        _ = self.templates  # A bad prompt fails now.
 
     def probes(self) -> list["Debate"]:
         return [copy_for_probing(self, Debate, rounds=2, perturbation=None)]
@@ -102,11 +96,7 @@ class Debate(Prompted):
     def _rubric(self) -> Rubric:
         return Rubric.of(self.rubric, self.perturbation, self.seed)
 
-    @cached_property
-    def templates(self) -> Templates:
-        return Templates("debate", self.prompts)
-
-    def _prompt(
+    def prompt(
         self, pair: Pair, language: Language, speaker: int = 0, heard: Sequence[Heard] = ()
     ) -> str:
         """The opening names no speaker, so that a new seating or a longer debate reuses replies."""
@@ -124,18 +114,6 @@ class Debate(Prompted):
         """A worked example has no id, and no task that a rubric need know."""
         rubric = self._rubric
         return rubric.criteria(pair, language)[0].text if pair.id else rubric.text(language)
-
-    @cached_property
-    def _examples(self) -> dict[Language, tuple[Message, ...]]:
-        return {
-            code: self.templates.examples(
-                code, "pair and speech", partial(self._worked_example, code)
-            )
-            for code in get_args(Language)
-        }
-
-    def _worked_example(self, language: Language, example: Any) -> tuple[str, str]:
-        return self._prompt(Pair(*example["pair"]), language), example["speech"]
 
 
 class _Sitting:
@@ -158,7 +136,7 @@ class _Sitting:
         """By round and speaker. A speech that failed is not here, and nobody hears it."""
 
     async def run(self) -> list[Review]:
-        opening = self.judge._prompt(self.shown, self.language)
+        opening = self.judge.prompt(self.shown, self.language)
         reviews = await together(self._speak(speaker, 0, opening) for speaker in self.speakers)
         for number in range(1, self.judge.rounds + 1):
             # After a passing failure, the run that repairs it would pay for other speeches.
@@ -167,7 +145,7 @@ class _Sitting:
                 break
             for speaker in self.speakers:
                 heard = [*self._heard_in(number - 1), *self._heard_in(number)]
-                prompt = self.judge._prompt(self.shown, self.language, speaker, heard)
+                prompt = self.judge.prompt(self.shown, self.language, speaker, heard)
                 reviews.append(await self._speak(speaker, number, prompt))
         return reviews
 
@@ -185,17 +163,10 @@ class _Sitting:
 
     async def _speak(self, speaker: int, number: int, prompt: str) -> Review:
         member = self.speakers[speaker]
-        examples = self.judge._examples[self.language] if member.voter.worked_examples else ()
-        request = Request(
-            (*examples, Message("user", prompt)),
-            temperature=self.judge.temperature,
-            seed=self.judge.seed,
-            sample=(number, member.twins),
+        read, sample = partial(read_speech, judged=texts_of(self.shown)), (number, member.twins)
+        answer = await self.judge._ask(
+            member.voter, prompt, self.language, self.session, read, _guess_speech, sample
         )
-        read = partial(read_speech, judged=texts_of(self.shown))
-        reminder = self.judge.templates.render("reminder", self.language)
-        reader = Reader(read, lambda guess: Speech(guess.text, None), reminder)
-        answer = await self.session.ask(member.voter, request, reader)
         if answer.value:
             self.speeches[number, speaker] = answer.value
         text, vote = answer.value or (answer.text, None)
@@ -213,6 +184,10 @@ class _Sitting:
             text=text,
             usage=answer.usage,
         )
+
+
+def _guess_speech(guess: Guess) -> Speech:
+    return Speech(guess.text, None)
 
 
 def read_speech(reply: Reply, judged: Sequence[str] = ()) -> Speech:

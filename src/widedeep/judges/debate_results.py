@@ -9,7 +9,7 @@ from widedeep.judges.base import Extras
 from widedeep.judges.consensus import NO_CONSENSUS, SPEAKER_FAILED, Consensus
 from widedeep.judges.prompting.rubrics import Rubric
 from widedeep.judges.prompting.templates import language_of
-from widedeep.records import OK, Pair, Review, by_pair
+from widedeep.records import OK, Pair, Review, by_pair, turns_of
 
 TRANSCRIPTS = "undecided.md"
 ENDINGS = "How the debates ended"
@@ -58,10 +58,7 @@ def debate_results(pairs: Sequence[Pair], reviews: Sequence[Review], rubric: Rub
 def _transcript(pair: Pair, debate: Sequence[Review], status: str, rubric: Rubric) -> Iterator[str]:
     yield f"## Pair {_code(pair.id)}: {UNSETTLED[status]}\n\n"
     yield _block("Rubric", rubric.criteria(pair, language_of(pair))[0].text)
-    for question, first, second in [
-        *pair.history,
-        (pair.question, pair.response_a, pair.response_b),
-    ]:
+    for question, first, second in turns_of(pair):
         yield _block("Question", question)
         yield _block("Response a (Assistant 1)", first)
         yield _block("Response b (Assistant 2)", second)

@@ -12,7 +12,7 @@ from widedeep.intake import Intake
 from widedeep.judges.base import Extras, require_scale
 from widedeep.judges.bench_results import Rating, results, single_file
 from widedeep.judges.criteria import by_criterion, joined
-from widedeep.judges.one_shot import OneShot
+from widedeep.judges.one_shot import MTBenchJudge
 from widedeep.judges.parsing.readouts import Grading, read_grade
 from widedeep.judges.prompting.probes import copy_for_probing
 from widedeep.judges.prompting.rubrics import Criterion, criteria_of
@@ -43,7 +43,7 @@ from widedeep.records import (
 
 @checked
 @dataclass(frozen=True)
-class Grade(OneShot):
+class Grade(MTBenchJudge):
     """One model grades each response alone, so an answer is paid for once in all its pairs.
 
     Args:
@@ -162,7 +162,8 @@ class Grade(OneShot):
         alone = replace(item, responses=item.responses[number - 1 : number], label=None)
         read = partial(read_grade, self.scale, judged=texts_of(alone))
         prompt = self._prompt(item, number, language, criterion)
-        answer = await self._ask(prompt, language, session, read, guess, sample)
+        again = (sample,) if sample else ()
+        answer = await self._ask(self.llm, prompt, language, session, read, guess, again)
         text, _, grade, _ = answer.value or (answer.text, None, None, None)
         return Answer(grade, answer.status, text, answer.usage)
 

@@ -20,7 +20,7 @@ from widedeep.judges.parsing.readouts import (
 from widedeep.judges.prompting.network import Grader, NetworkPrompts, Peer, Standard
 from widedeep.judges.prompting.rubrics import Criterion
 from widedeep.judges.prompting.templates import grading_templates, show_item, texts_of
-from widedeep.judges.role_maker import RoleMaker, made_roles
+from widedeep.judges.role_maker import made_roles
 from widedeep.judges.roles import Role, read_role
 from widedeep.judges.session import Answer, Guess, Reader, Session
 from widedeep.judges.wiring import wires
@@ -109,7 +109,7 @@ class Network:
         elif isinstance(source, Sequence) and not isinstance(source, str):
             roles = [role for line in source if (role := read_role(line))]
         else:
-            answer = await self._ask_for_roles()
+            answer = await self._ask_for_roles(source)
             if answer.value is None:
                 return Review(self.item.id, "neuron 1", status=answer.status, usage=answer.usage)
             roles = answer.value
@@ -117,9 +117,9 @@ class Network:
             self.session.note("narrower_networks")
         return roles[:width]
 
-    async def _ask_for_roles(self) -> Answer[list[Role]]:
-        maker, llm, prompts = self.judge.roles, self.judge.models[0], self.prompts
-        if isinstance(maker, RoleMaker):
+    async def _ask_for_roles(self, maker: Any) -> Answer[list[Role]]:
+        llm, prompts = self.judge.models[0], self.prompts
+        if not isinstance(maker, str):
             answer = await made_roles(maker, self.item, llm, self.session, self._guess_roles)
         else:
             examples = prompts.roles_examples if llm.worked_examples else ()
@@ -196,9 +196,12 @@ class Network:
             shared_prefix=len(prefix) if is_shared else 0,
         )
 
-    def _review(self, neuron: _Neuron, layer: int, order: Order, answer: Answer[Any]) -> Review:
-        """All but what the neuron decided."""
-        return Review(
+    async def _ask(
+        self, neuron: _Neuron, layer: int, order: Order, prefix: str, is_shared: bool
+    ) -> Review:
+        request = self._request(neuron, layer, prefix, is_shared)
+        answer = await self.session.ask(neuron.llm, request, self._reader(order))
+        review = Review(
             self.item.id,
             neuron.seat(layer).judge,
             order,
@@ -209,22 +212,20 @@ class Network:
             text=answer.text,
             usage=answer.usage,
         )
+        return review if answer.value is None else self._hear(neuron, review, answer.value)
 
-    async def _ask(
-        self, neuron: _Neuron, layer: int, order: Order, prefix: str, is_shared: bool
-    ) -> Review:
-        readout, seat = self.prompts.readout, neuron.seat(layer)
-        rehearse = partial(guess_opinion, readout, order == "ab")
+    def _reader(self, order: Order) -> Reader[Any]:
+        readout = self.prompts.readout
         read = partial(READERS[readout], judged=texts_of(self.item))
-        reader = Reader(read, rehearse, self.prompts.review_reminder)
-        request = self._request(neuron, layer, prefix, is_shared)
-        answer = await self.session.ask(neuron.llm, request, reader)
-        review = self._review(neuron, layer, order, answer)
-        if answer.value is None:
-            return review
-        self.heard[seat, order, order] = answer.value
-        if order == "ba" or layer < self.judge.depth:
-            self.heard[seat, order, "ba" if order == "ab" else "ab"] = answer.value.mirrored()
+        rehearse = partial(guess_opinion, readout, order == "ab")
+        return Reader(read, rehearse, self.prompts.review_reminder)
+
+    def _hear(self, neuron: _Neuron, review: Review, opinion: Any) -> Review:
+        """Keep what the neuron decided for the next layer, and add it to its review."""
+        seat, order = review.seat, review.order
+        self.heard[seat, order, order] = opinion
+        if order == "ba" or review.layer < self.judge.depth:
+            self.heard[seat, order, "ba" if order == "ab" else "ab"] = opinion.mirrored()
         opinion = self.heard[seat, order, "ab"]
         return replace(review, vote=opinion.vote, **opinion._asdict())
 
@@ -247,18 +248,13 @@ class GradingNetwork(Network):
     def _peers(self, sources: list[_Neuron], layer: int, order: Order) -> list[Grader]:
         return [peer for neuron in sources if (peer := self.graders.get(neuron.seat(layer)))]
 
-    async def _ask(
-        self, neuron: _Neuron, layer: int, order: Order, prefix: str, is_shared: bool
-    ) -> Review:
+    def _reader(self, order: Order) -> Reader[Any]:
         scale, one_token = self.judge.scale, self.prompts.readout == "logprobs"
         read = partial(read_digit if one_token else read_grade, scale, judged=texts_of(self.item))
-        reader = Reader(read, partial(_guess_grading, one_token), self.prompts.review_reminder)
-        request = self._request(neuron, layer, prefix, is_shared)
-        answer = await self.session.ask(neuron.llm, request, reader)
-        review = self._review(neuron, layer, order, answer)
-        if answer.value is None:
-            return review
-        text, value, grade, probabilities = answer.value
+        return Reader(read, partial(_guess_grading, one_token), self.prompts.review_reminder)
+
+    def _hear(self, neuron: _Neuron, review: Review, opinion: Grading) -> Review:
+        text, value, grade, probabilities = opinion
         self.graders[review.seat] = Grader(neuron.number, neuron.role, text, value)
         return replace(review, text=text, grade=grade, probabilities=probabilities)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlsplit
@@ -10,18 +10,16 @@ from urllib.parse import urlsplit
 from widedeep.concurrency import together
 from widedeep.errors import InputError, checked, require
 from widedeep.judge_spec import spec_of
-from widedeep.judges.base import Extras, Judge, require_fit, require_scale, require_untuned
-from widedeep.judges.criteria import by_criterion
+from widedeep.judges.base import Judge, require_fit, require_scale, require_untuned
 from widedeep.judges.grade import Grade
 from widedeep.judges.prompting.probes import Prompted
-from widedeep.judges.prompting.rubrics import Given, Perturbation
-from widedeep.judges.prompting.templates import Overrides
+from widedeep.judges.prompting.rubrics import Perturbation
 from widedeep.judges.session import Session
 from widedeep.judges.single import Single
 from widedeep.kinds import Kind, kind_for
 from widedeep.models.backend import Backend
 from widedeep.models.hosted.model import Model
-from widedeep.records import SCALES, AnyItem, GradeScale, Item, Review, Seat, Verdict, by_seat
+from widedeep.records import SCALES, AnyItem, GradeScale, Item, Review, Seat, by_seat
 
 Voter = TypeVar("Voter", bound=Backend | Judge)
 
@@ -48,19 +46,14 @@ class Panel(Prompted):
     models: Sequence[Backend | Judge]
     _: KW_ONLY
     early_stop: bool = False
-    rubric: Given | None = field(default=None, compare=False)
     perturbation: Perturbation | None = None
-    reference: bool | None = None
     scale: GradeScale = "1-10"
-    temperature: float = 0.0
-    seed: int = 0
-    prompts: Overrides | None = field(default=None, compare=False)
 
     name = "panel"
     aggregation = "vote"
 
     def __post_init__(self) -> None:
-        require(self.rubric or not self.perturbation, "perturbation needs a rubric to damage.")
+        super().__post_init__()
         require_untuned(self.models)
         has_models = bool(self._prompted(self.members))
         require(has_models or not self.rubric, "rubric needs a model on the panel to apply it.")
@@ -98,11 +91,6 @@ class Panel(Prompted):
 
         return await session.in_waves(list(self.members), consult, self.early_stop)
 
-    def extras(
-        self, items: Sequence[AnyItem], reviews: Sequence[Review], verdicts: Sequence[Verdict]
-    ) -> Extras:
-        return by_criterion(items, reviews)
-
     @cached_property
     def members(self) -> Mapping[Seat, Judge]:
         return self._seated(Single)
@@ -128,14 +116,8 @@ class Panel(Prompted):
 
     def _seated(self, method: Callable[..., Judge]) -> Mapping[Seat, Judge]:
         def seated(llm: Backend, twins: int) -> Judge:
-            return method(
-                llm,
-                rubric=self._rubric,
-                reference=self.reference,
-                temperature=self.temperature,
-                seed=self.seed + twins * _SEED_STRIDE,
-                prompts=self.prompts,
-            )
+            seed = self.seed + twins * _SEED_STRIDE
+            return method(llm, **self._shared_settings | {"rubric": self._rubric, "seed": seed})
 
         return {
             Seat(name, 1): seated(voter, twins) if isinstance(voter, Backend) else voter

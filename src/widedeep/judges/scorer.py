@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from itertools import cycle
 from pkgutil import resolve_name
 from typing import Any, SupportsFloat
 
@@ -47,7 +48,7 @@ class Scorer:
         if isinstance(self.function, str):
             try:
                 object.__setattr__(self, "function", resolve_name(self.function))
-            except (ImportError, AttributeError, ValueError) as error:
+            except Exception as error:  # Importing runs a user's module, which may raise anything.
                 raise InputError(f"function cannot be imported: {error}.") from None
         require(callable(self.function), "function must take a question and a response.")
 
@@ -114,13 +115,6 @@ def _conversations(item: AnyItem) -> list[list[Message]]:
         question = "\n\n".join(filter(None, (context, item.question)))
         # An earlier turn has an answer for each side, or one that all share.
         turns = [(asked, answers[side % len(answers)]) for asked, *answers in item.history]
-        conversations.append(opening + _messages([*turns, (question, response)]))
+        spoken = (text for turn in [*turns, (question, response)] for text in turn)
+        conversations.append([*opening, *map(Message, cycle(("user", "assistant")), spoken)])
     return conversations
-
-
-def _messages(turns: Sequence[tuple[str, str]]) -> list[Message]:
-    return [
-        message
-        for question, answer in turns
-        for message in (Message("user", question), Message("assistant", answer))
-    ]

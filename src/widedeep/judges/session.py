@@ -58,10 +58,6 @@ class Answer(Generic[T]):
     usage: Usage = field(default_factory=Usage)
 
 
-def _raw_text(text: str) -> Any:
-    return text
-
-
 def _reader_of(function: Callable[[str], T | None]) -> Reader[Any]:
     def value_of(text: str) -> T | None:
         with suppress(ValueError):
@@ -95,7 +91,7 @@ class Session:
         self,
         llm: Backend,
         request: Request | str,
-        reader: Reader[T] | Callable[[str], T | None] = _raw_text,
+        reader: Reader[T] | Callable[[str], T | None] = str,  # type: ignore[assignment]
     ) -> Answer[T]:
         """Ask, and ask again if the reply is unreadable. A failure has no value, only a status.
 

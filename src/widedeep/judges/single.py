@@ -1,15 +1,15 @@
 """MT-Bench's pairwise judge (Zheng et al. 2023): one model compares two responses, both ways."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 from widedeep.concurrency import together
-from widedeep.errors import checked, require
+from widedeep.errors import checked
 from widedeep.judges.base import Extras
 from widedeep.judges.bench_results import Game, is_match, pair_file, results
 from widedeep.judges.criteria import by_criterion, joined
-from widedeep.judges.one_shot import OneShot
+from widedeep.judges.one_shot import MTBenchJudge
 from widedeep.judges.parsing.names import swap_names
 from widedeep.judges.parsing.readouts import guess_opinion, read_text
 from widedeep.judges.prompting.probes import copy_for_probing
@@ -21,7 +21,7 @@ from widedeep.records import ORDERS, Order, Pair, Review, Verdict, by_pair
 
 @checked
 @dataclass(frozen=True)
-class Single(OneShot):
+class Single(MTBenchJudge):
     """One model scores a pair in each order: two calls, and two reviews named after the model.
 
     Args:
@@ -36,10 +36,6 @@ class Single(OneShot):
     perturbation: Perturbation | None = None
 
     name = "single"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self._rubric or not self.perturbation, "perturbation needs a rubric to damage.")
 
     def probes(self) -> list["Single"]:
         return [copy_for_probing(self, Single, perturbation=None)]
@@ -61,15 +57,15 @@ class Single(OneShot):
     def extras(
         self, pairs: Sequence[Pair], reviews: Sequence[Review], verdicts: Sequence[Verdict]
     ) -> Extras:
+        standings = results(pairs, verdicts, (), self.seed)
         if (apart := by_criterion(pairs, reviews)).files:
-            return apart | results(pairs, verdicts, (), self.seed)
+            return apart | standings
         of_pair = by_pair(reviews)
         matches = (
             (pair, [self._game(pair, review) for review in of_pair[pair.id]])
             for pair in filter(is_match, pairs)
         )
-        files = pair_file(self.llm.model, matches)
-        return replace(results(pairs, verdicts, (), self.seed), files=files)
+        return Extras(files=pair_file(self.llm.model, matches)) | standings
 
     def _game(self, pair: Pair, review: Review) -> Game:
         criterion = criteria_of(self._rubric, pair, language_of(pair))[0]
@@ -90,7 +86,7 @@ class Single(OneShot):
         guess = partial(guess_opinion, "text", order == "ab")
         read = partial(read_text, judged=texts_of(pair))
         prompt = self.prompt(seen, language, criterion)
-        answer = await self._ask(prompt, language, session, read, guess)
+        answer = await self._ask(self.llm, prompt, language, session, read, guess)
         model = self.llm.model
         review = partial(
             Review, pair.id, model, order, status=answer.status, model=model, usage=answer.usage

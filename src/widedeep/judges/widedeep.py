@@ -8,33 +8,21 @@ from typing import Literal, get_args
 from widedeep.concurrency import together
 from widedeep.errors import checked, require
 from widedeep.judge_spec import FORMER_DEFAULT
-from widedeep.judges.base import Extras, require_scale
-from widedeep.judges.criteria import by_criterion, joined
+from widedeep.judges.base import require_scale
+from widedeep.judges.criteria import joined
 from widedeep.judges.network import GradingNetwork, Network
 from widedeep.judges.panel import require_own_keys
-from widedeep.judges.parsing.readouts import (
-    Readout,
-)
-from widedeep.judges.prompting.network import (
-    GradingPrompts,
-    NetworkPrompts,
-    Variant,
-)
+from widedeep.judges.parsing.readouts import Readout
+from widedeep.judges.prompting.network import GradingPrompts, NetworkPrompts, Variant
 from widedeep.judges.prompting.probes import Prompted, copy_for_probing
-from widedeep.judges.prompting.rubrics import Given, criteria_of
-from widedeep.judges.prompting.templates import (
-    Language,
-    Overrides,
-    Templates,
-    language_of,
-    read_overrides,
-)
+from widedeep.judges.prompting.rubrics import criteria_of
+from widedeep.judges.prompting.templates import Language, Templates, language_of, read_overrides
 from widedeep.judges.role_maker import RoleMaker
 from widedeep.judges.roles import read_role
 from widedeep.judges.session import Session
 from widedeep.judges.wiring import Wiring, WiringName
 from widedeep.models.backend import Backend
-from widedeep.records import AnyItem, GradeScale, Pair, Review, Verdict
+from widedeep.records import AnyItem, GradeScale, Pair, Review
 
 
 @checked
@@ -42,7 +30,8 @@ from widedeep.records import AnyItem, GradeScale, Pair, Review, Verdict
 class WideDeep(Prompted):
     """A network of reviewers, each with a role, whose layers read the layer before.
 
-    A pair costs 2 x width x depth calls, and one more if its roles are generated.
+    A pair costs 2 x width x depth calls, and one more if its roles are generated. Each criterion
+    of a rubric gets a network of its own.
 
     Args:
         llm: A model, or several.
@@ -72,14 +61,10 @@ class WideDeep(Prompted):
     temperature: float = 0.7
     reference: bool | None = field(default=None, metadata={FORMER_DEFAULT: False})
     early_stop: bool = False
-    seed: int = 0
     brief: bool = False
     """Ask for written reviews of two or three sentences."""
-    prompts: Overrides | None = field(default=None, compare=False)
     scale: GradeScale = "1-10"
     """For single responses."""
-    rubric: Given | None = field(default=None, compare=False)
-    """Each of its criteria gets a network of its own."""
 
     def __post_init__(self) -> None:
         require(self.models, "llm must be a model, or a list of at least one.")
@@ -87,12 +72,11 @@ class WideDeep(Prompted):
         for name in ("width", "depth", "max_roles"):
             value = getattr(self, name)
             require(value is None or value >= 1, f"{name} must be at least 1, not {value}.")
-        require(self.temperature >= 0, "temperature must be 0 or more.")
         require(self.width or self.roles != "none", "width must be a number with roles=none.")
         require(self.roles not in ([], ()), "roles must list at least one role.")
         for line in () if isinstance(self.roles, str | RoleMaker) else self.roles:
             require(read_role(line), f"roles must read 'name: description', unlike {line!r}.")
-        self.require_fit(())  # Reads the rubric, so that a bad one fails now.
+        super().__post_init__()
 
     @property
     def name(self) -> str:
@@ -116,14 +100,13 @@ class WideDeep(Prompted):
         sizes = {"width": width, "depth": 3, "wiring": "all", "early_stop": False}
         return [copy_for_probing(self, WideDeep, roles=roles, **sizes)]
 
-    @property
+    @cached_property
     def templates(self) -> Templates:
-        return self._prompts["en"].templates
+        return Templates("widedeep", self.prompts, self._variant)
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
-        if self._rubric:
-            self._rubric.require_fit(items, self.shows_reference)
+        super().require_fit(items)
 
     async def review(self, item: AnyItem, session: Session) -> list[Review]:
         language = language_of(item)
@@ -141,11 +124,6 @@ class WideDeep(Prompted):
 
         return [review for graded in await together(map(grade, item.numbers)) for review in graded]
 
-    def extras(
-        self, items: Sequence[AnyItem], reviews: Sequence[Review], verdicts: Sequence[Verdict]
-    ) -> Extras:
-        return by_criterion(items, reviews)
-
     async def _run(self, networks: Sequence[Network], early_stop: bool) -> list[Review]:
         """Join each seat's reviews under all the criteria. A seat that lacks one has no say."""
         runs = await together(net.run(early_stop and len(networks) == 1) for net in networks)
@@ -158,37 +136,29 @@ class WideDeep(Prompted):
         ]
 
     @cached_property
+    def _prompts(self) -> dict[Language, NetworkPrompts]:
+        return self._worded_by(NetworkPrompts, self.readout)
+
+    @cached_property
     def _grading_prompts(self) -> dict[Language, NetworkPrompts]:
         """A single grade needs no JSON, so that read-out is written."""
-        readout: Readout = "logprobs" if self.readout == "logprobs" else "text"
+        return self._worded_by(GradingPrompts, "text" if self.readout == "json" else self.readout)
+
+    def _worded_by(
+        self, prompts: type[NetworkPrompts], readout: Readout
+    ) -> dict[Language, NetworkPrompts]:
+        most, variant = max(self.max_roles, self.width or 0), self._variant
+        begins = variant == "choice" and all(llm.continues_replies for llm in self.models)
         return {
-            code: GradingPrompts(
-                prompts.templates,
-                code,
-                readout,
-                prompts.most_roles,
-                prompts.variant,
-                prompts.begins_reply,
-                self.scale,
-            )
-            for code, prompts in self._prompts.items()
+            code: prompts(self.templates, code, readout, most, variant, begins, self.scale)
+            for code in get_args(Language)
         }
 
     @cached_property
-    def _prompts(self) -> dict[Language, NetworkPrompts]:
-        overrides = read_overrides(self.prompts)
-        variant = self._variant({name.partition(".")[0] for name in overrides})
-        templates = Templates("widedeep", overrides, variant)
-        most = max(self.max_roles, self.width or 0)
-        begins = variant == "choice" and all(llm.continues_replies for llm in self.models)
-        return {
-            language: NetworkPrompts(templates, language, self.readout, most, variant, begins)
-            for language in get_args(Language)
-        }
-
-    def _variant(self, replaced: set[str]) -> Variant:
+    def _variant(self) -> Variant:
         if self.readout != "logprobs":
             return "brief" if self.brief else ""
+        replaced = {name.partition(".")[0] for name in read_overrides(self.prompts)}
         if not replaced & {"layer", "neuron"} or replaced & {"choice_layer", "choice_neuron"}:
             return "choice"
         require(

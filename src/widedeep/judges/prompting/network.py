@@ -59,9 +59,10 @@ class NetworkPrompts:
     language: Language
     readout: Readout
     most_roles: int
-    variant: Variant = ""
-    begins_reply: bool = False
+    variant: Variant
+    begins_reply: bool
     """Whether a neuron's own part is the start of its reply, which the model then finishes."""
+    scale: GradeScale
 
     def roles(self, pair: str) -> str:
         return self._render("roles", pair=pair, most=self.most_roles)
@@ -152,11 +153,8 @@ class NetworkPrompts:
         return self.templates.render(name, self.language, **values)
 
 
-@dataclass(frozen=True)
 class GradingPrompts(NetworkPrompts):
     """The same roles, for neurons that grade one response."""
-
-    scale: GradeScale = "1-10"
 
     @property
     def _layer_templates(self) -> Templates:

@@ -1,4 +1,4 @@
-"""What one of our judges does: the requests that it makes about a few fixed items.
+"""What our prompted judges share, and their identity: the requests they make about fixed items.
 
 Changing an item here gives every such judge a new identity.
 """
@@ -7,17 +7,20 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from widedeep.concurrency import run_to_end
-from widedeep.errors import InputError
+from widedeep.errors import InputError, require
 from widedeep.judge_spec import spec_of
-from widedeep.judges.prompting.rubrics import Rubric, criteria_of
+from widedeep.judges.base import Extras
+from widedeep.judges.criteria import by_criterion
+from widedeep.judges.prompting.rubrics import Given, Rubric, criteria_of
+from widedeep.judges.prompting.templates import Overrides
 from widedeep.judges.session import Answer, Guess, Session
 from widedeep.models.messages import digest
-from widedeep.records import OK, SET_REFERENCE, TASKS, AnyItem, Pair, Turn
+from widedeep.records import OK, SET_REFERENCE, TASKS, AnyItem, Pair, Review, Turn, Verdict
 
 J = TypeVar("J")
 
@@ -28,14 +31,35 @@ _TEXTS = [
 _RUBRIC = {"criterion": "Is it sound?", "levels": {"Weak": "It errs.", "Strong": "It is right."}}
 
 
+@dataclass(frozen=True, kw_only=True)
 class Prompted(ABC):
     """A judge whose requests come from templates, and from a rubric if it has one."""
+
+    rubric: Given | None = field(default=None, compare=False)
+    """What to judge by: a bundled rubric's name, a file, a sentence, or several criteria."""
+    reference: bool | None = None
+    temperature: float = 0.0
+    seed: int = 0
+    prompts: Overrides | None = field(default=None, compare=False)
 
     categories_with_reference: ClassVar[tuple[str, ...]] = ()
     """Those in which the method shows a benchmark's reference. The user's own is always shown."""
 
+    def __post_init__(self) -> None:
+        require(self.temperature >= 0, "temperature must be 0 or more.")
+        require(self._rubric or not self._perturbation, "perturbation needs a rubric to damage.")
+
+    def require_fit(self, items: Sequence[Any]) -> None:
+        if self._rubric:
+            self._rubric.require_fit(items, self.shows_reference)
+
+    def extras(
+        self, items: Sequence[Any], reviews: Sequence[Review], verdicts: Sequence[Verdict]
+    ) -> Extras:
+        return by_criterion(items, reviews)
+
     def shows_reference(self, item: AnyItem) -> bool:
-        shows = vars(self)["reference"]
+        shows = self.reference
         if shows is None:
             shows = SET_REFERENCE not in item.extra or item.source in self.categories_with_reference
         return bool(shows and item.reference)
@@ -48,9 +72,16 @@ class Prompted(ABC):
 
     @cached_property
     def _rubric(self) -> Rubric | None:
-        settings = vars(self)
-        given, perturbation = settings["rubric"], settings.get("perturbation")
-        return Rubric.of(given, perturbation, settings["seed"]) if given else None
+        return Rubric.of(self.rubric, self._perturbation, self.seed) if self.rubric else None
+
+    @property
+    def _perturbation(self) -> Any:
+        return vars(self).get("perturbation")
+
+    @property
+    def _shared_settings(self) -> dict[str, Any]:
+        """For a judge that this one consults."""
+        return {setting.name: getattr(self, setting.name) for setting in fields(Prompted)}
 
     @abstractmethod
     def probes(self) -> Sequence[Any]:

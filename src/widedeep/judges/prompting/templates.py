@@ -242,21 +242,7 @@ def _with_own_context(pair: Pair, side: int, language: Language) -> str:
 
 def contexts_of(item: AnyItem) -> tuple[str | None, ...]:
     """What each response was given beside the question."""
-    return getattr(item, "contexts", ()) or (item.context,) * len(item.responses)
-
-
-def pair_of(item: Item, a: int, b: int) -> Pair:
-    return Pair(
-        item.question,
-        item.responses[a - 1],
-        item.responses[b - 1],
-        item.id,
-        task=item.task,
-        source=item.source,
-        reference=item.reference,
-        history=tuple(Turn(question, answer, answer) for question, answer in item.history),
-        extra=item.extra,
-    )
+    return item.contexts or (item.context,) * len(item.responses)
 
 
 def language_of(item: AnyItem) -> Language:
