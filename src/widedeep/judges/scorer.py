@@ -5,7 +5,6 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from itertools import cycle
 from pkgutil import resolve_name
 from typing import Any, SupportsFloat
 
@@ -115,6 +114,8 @@ def _conversations(item: AnyItem) -> list[list[Message]]:
         question = "\n\n".join(filter(None, (context, item.question)))
         # An earlier turn has an answer for each side, or one that all share.
         turns = [(asked, answers[side % len(answers)]) for asked, *answers in item.history]
-        spoken = (text for turn in [*turns, (question, response)] for text in turn)
-        conversations.append([*opening, *map(Message, cycle(("user", "assistant")), spoken)])
+        messages = list(opening)
+        for asked, answer in [*turns, (question, response)]:
+            messages += [Message("user", asked), Message("assistant", answer)]
+        conversations.append(messages)
     return conversations
