@@ -172,3 +172,12 @@ def test_names_in_a_figure_stay_text(tmp_path):
     figure = figures.per_source(runs_table([write_run(tmp_path / "run", pairs)]))
     texts = set(ElementTree.fromstring(image(figure, "svg")).itertext())
     assert {"医疗问答 (4)", r"$\frac{a$ <b>& (4)", "bell\ufffd (4)"} <= texts
+
+
+def test_a_cost_that_one_run_lacks_is_unknown(tmp_path):
+    priced = write_run(tmp_path / "priced", PAIRS, width=1)
+    unpriced = write_run(tmp_path / "not", PAIRS, erring(PAIRS, failed=range(9)), usd=None, width=2)
+    blocks = [b for section in document_of_runs(priced, unpriced).sections for b in section.blocks]
+    (runs,) = (block for block in blocks if getattr(block, "title", None) == "Runs")
+    costs = [row[runs.header.index("cost for 1,000 pairs")] for row in runs.rows]
+    assert costs == ["$83.33", "unknown"]
