@@ -85,10 +85,11 @@ def test_so_is_a_typed_key():
     [
         ("aggregation=vote,pool aggregation.layres=last", "Did you mean 'aggregation.layers'"),
         ("experiments=aggregation aggregation=pool aggregation.layers=last", "Unknown key"),
+        ("judge.wiring._target_=pool.Pool", "cannot be this Pool, which lacks the methods"),
         ("judge.wiring=ring judge.wiring.stpe=2", "Did you mean 'judge.wiring.step'"),
     ],
 )
-def test_a_key_that_no_option_has_is_refused(words, message):
+def test_a_mistake_is_still_refused(words, message):
     with pytest.raises(InputError, match=message):
         varied("llm=local", *words.split())
 

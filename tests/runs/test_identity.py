@@ -171,6 +171,14 @@ def test_a_plug_ins_code_counts_and_its_comments_do_not(tmp_path, monkeypatch):
     sys.modules.pop("mine")
 
 
+def test_a_plug_in_is_the_same_in_another_clone():
+    def of(folder, name="prompt.txt"):
+        module = {"__file__": f"{folder}/mine.py", "PROMPT": f"{folder}/{name}"}
+        return fingerprint(Scorer(eval("lambda question, response: [__file__, PROMPT]", module)))
+
+    assert of("/home/one") == of("/home/other") != of("/home/one", "other.txt")
+
+
 def test_a_users_code_is_not_run_for_its_identity():
     def explode(*_):
         pytest.fail("It was run.")

@@ -111,10 +111,15 @@ def _checked(value: Any, hint: Any, path: str) -> Any:
     except ValidationError as error:
         if value is None:
             raise InputError(f"Set {path}.") from None
+        if not isinstance(value, str | int | float | list | dict):
+            raise InputError(
+                f"{path} cannot be this {type(value).__name__}, which lacks the methods for it. "
+                "docs/extending.md lists them."
+            ) from None
         names = [str(n) for kind in options if get_origin(kind) is Literal for n in get_args(kind)]
         problem = error.errors()[0]["msg"].replace("Input should", "It should")
         advice = suggest(str(value), names) if names else f"{problem}."
-        shown = "that" if isinstance(value, dict | list) else json.dumps(value, default=str)
+        shown = "that" if isinstance(value, dict | list) else json.dumps(value)
         raise InputError(f"{path} cannot be {shown}. {advice}") from None
 
 

@@ -61,6 +61,7 @@ class Composition:
         self._secrets = secrets_in(list(words))
         self._parsed: dict[str, Override] = {}
         self._composed: dict[tuple[str, ...], DictConfig] = {}
+        self._is_group: dict[str, bool] = {}
         self._in_use: dict[str, bool] = {}
         with _explained(self._secrets):
             typed = [self._parse(word) for word in words]
@@ -183,14 +184,14 @@ class Composition:
         return self._parsed[word]
 
     def _sets_value(self, override: Override) -> bool:
-        key = override.key_or_group
-        # Not just any folder of that name: a user's models/ does not make `models` a group.
-        is_group = any(
-            source.is_group(key) and source.list(key, ObjectType.CONFIG)
-            for source in self.loader.get_sources()
-            if source.provider != "hydra"
-        )
-        return not (is_group or override.is_hydra_override() or override.is_delete())
+        if (key := override.key_or_group) not in self._is_group:
+            # Not just any folder of that name: a user's models/ does not make `models` a group.
+            self._is_group[key] = any(
+                source.is_group(key) and source.list(key, ObjectType.CONFIG)
+                for source in self.loader.get_sources()
+                if source.provider != "hydra"
+            )
+        return not (self._is_group[key] or override.is_hydra_override() or override.is_delete())
 
     def _compose(self, line: Sequence[str]) -> DictConfig:
         added = self._added_choices(line)

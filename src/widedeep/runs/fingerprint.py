@@ -143,8 +143,10 @@ def _parts(value: Any) -> list[Any] | None:
 def _globals_used(function: FunctionType, code: CodeType) -> dict[str, Any]:
     """The plain values and the helpers of its own module that the code names."""
     home = function.__globals__
+    # The module's folder differs between clones, and says nothing of what the code does.
+    folder = str(PurePath(file).parent) if (file := home.get("__file__")) else ""
     used = {
-        name: value
+        name: value.removeprefix(folder) if isinstance(value, str) else value
         for name in code.co_names
         if isinstance(value := home.get(name), _PLAIN_VALUES)
         or (isinstance(value, FunctionType) and value.__globals__ is home)
