@@ -63,6 +63,8 @@ class Composition:
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._is_group: dict[str, bool] = {}
         self._in_use: dict[str, bool] = {}
+        self._unresolved: dict[tuple[str, ...], tuple[DictConfig, dict[str, str | None]]] = {}
+        """Each line's config, from when its keys are compared until it is resolved."""
         with _explained(self._secrets):
             typed = [self._parse(word) for word in words]
             # Which arm an override belongs to is not known yet, so this holds single values only.
@@ -96,7 +98,8 @@ class Composition:
     def resolve(self, line: Sequence[str]) -> tuple[dict[str, Any], dict[str, str | None]]:
         """A cell's values, and the option of each config group."""
         with _explained(self._secrets):
-            config, choices = self._config(line)
+            at_hand = self._unresolved.pop(tuple(line), None)
+            config, choices = at_hand or self._config(line)
             if choices.get("llm", "a config without that group") is None:
                 return self.resolve([*line, f"llm={_default_llm(config)}"])
             for key in self._keys_of_others(config):
@@ -129,7 +132,8 @@ class Composition:
         lines = []
         left_out: dict[str, dict[str, None]] = {}
         for line in self._crossed(self._typed):
-            keys = self._keys_of_others(self._config(line)[0])
+            config, _ = self._unresolved[tuple(line)] = self._config(line)
+            keys = self._keys_of_others(config)
             lines.append(tuple(w for w in line if not any(self._sets(w, key) for key in keys)))
             for key in keys:
                 part = key.rpartition(".")[0]

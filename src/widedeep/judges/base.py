@@ -57,8 +57,7 @@ class HasExtras(Protocol):
 def require_fit(judge: Judge, items: Sequence[AnyItem]) -> None:
     """Raise if the judge can say nothing of these items."""
     spec = spec_of(judge)
-    if items:
-        kind_for(items[0], spec.scale).check(items, spec)
+    kind_for(items[0], spec.scale).check(items, spec)
     spec.require_fit(items)
 
 
@@ -71,5 +70,4 @@ def require_untuned(members: Iterable[object]) -> None:
 
 
 def require_scale(scale: GradeScale, items: Sequence[AnyItem]) -> None:
-    if items:
-        kind_for(items[0]).require_scale(scale)
+    kind_for(items[0]).require_scale(scale)

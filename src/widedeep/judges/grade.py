@@ -67,7 +67,7 @@ class Grade(MTBenchJudge):
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
         if self._rubric:
-            takes_one = "On pairs, judge=grade" if items and isinstance(items[0], Pair) else ""
+            takes_one = "On pairs, judge=grade" if isinstance(items[0], Pair) else ""
             self._rubric.require_fit(items, self.shows_reference, takes_one)
 
     def probes(self) -> list["Grade"]:
@@ -90,7 +90,7 @@ class Grade(MTBenchJudge):
         return joined(criteria, reviews, self.scale)
 
     async def _compare(self, pair: Pair, session: Session) -> list[Review]:
-        answers = await together(self._rate(side, session) for side in _sides(pair))
+        answers = await together(self._rate(_answer_alone(side), session) for side in _sides(pair))
         texts = [answer.text for answer in answers]
         if len(texts) > 1:
             texts = [f"Assistant {number}\n{text}" for number, text in enumerate(texts, 1)]
@@ -139,8 +139,7 @@ class Grade(MTBenchJudge):
         ratings += [Rating(side, None) for place, side in left_out.items() if place not in rated]
         return replace(results(pairs, verdicts, ratings, self.seed), files=files)
 
-    async def _rate(self, side: Pair, session: Session) -> Answer[float]:
-        alone = _answer_alone(side)
+    async def _rate(self, alone: Item, session: Session) -> Answer[float]:
         criterion = criteria_of(self._rubric, alone, language_of(alone))[0]
         return await self._grade(alone, 1, criterion, session)
 

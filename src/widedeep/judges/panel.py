@@ -68,7 +68,7 @@ class Panel(Prompted):
 
     def require_fit(self, items: Sequence[AnyItem]) -> None:
         require_scale(self.scale, items)
-        for seat, member in self.members_for(kind_for(items[0])).items() if items else ():
+        for seat, member in self.members_for(kind_for(items[0])).items():
             require_fit(member, items)
             scale = spec_of(member).scale or self.scale
             require(
