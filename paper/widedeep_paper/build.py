@@ -15,31 +15,34 @@ from widedeep_paper.from_wandb import read_project
 from widedeep_paper.own_section import own_section
 from widedeep_paper.parts import Section, as_latex, for_typst
 from widedeep_paper.sections import DISCUSSED, IN_README, SECTIONS
-from widedeep_paper.tracking import (
-    RUNS,
-    TrackedExperiment,
-    run_command,
-    staged_names,
-    track,
-    tracked_names,
-)
+from widedeep_paper.tracking import RUNS, TrackedExperiment, run_command, tracked_names
 
 HOME = RUNS.parent
 SOURCE, PDF, BUILD = HOME / "paper.typ", HOME / "paper.pdf", HOME / "build"
 OVERVIEW = HOME / "overview.png"
 """The README's figure, and the only product that is committed."""
+_HELPERS = ("claims.typ", "layout.typ")
+"""An error is placed where the text calls them."""
 
 
-def build_paper(words: Sequence[str] = (), wandb_project: str | None = None) -> dict[str, Path]:
-    """Build the paper, with the experiment that `words` describe, and say what was written."""
-    require(SOURCE.is_file(), f"There is no {SOURCE} here. Run this in a clone of widedeep.")
-    written = {"tracked": track(words).write()} if words and not wandb_project else {}
-    names = list(dict.fromkeys([*DISCUSSED, *staged_names(), *tracked_names()]))
+def build_paper(wandb_project: str | None = None, words: Sequence[str] = ()) -> dict[str, Path]:
+    """Build the paper, and say what was written. `words` add an experiment that W&B holds."""
+    require_clone()
+    names = list(dict.fromkeys([*DISCUSSED, *tracked_names()]))
     if wandb_project:
         _build(read_project(wandb_project, names, words))
     else:
-        _build([TrackedExperiment.read(name) for name in names])
-    return written | {"figures": BUILD / "figures", "tables": BUILD / "tables", "paper": PDF}
+        _build([TrackedExperiment.read(name, is_own=name not in DISCUSSED) for name in names])
+    return {"figures": BUILD / "figures", "tables": BUILD / "tables", "paper": PDF}
+
+
+def require_clone() -> None:
+    require(SOURCE.is_file(), f"There is no {SOURCE} here. Run this in a clone of widedeep.")
+
+
+def require_free_name(name: str) -> None:
+    is_taken = name not in DISCUSSED and name in {make.__name__ for make in SECTIONS}
+    require(not is_taken, f"The paper has a section {name}. Rename your experiment.")
 
 
 def _build(experiments: Sequence[TrackedExperiment]) -> None:
@@ -47,7 +50,7 @@ def _build(experiments: Sequence[TrackedExperiment]) -> None:
     read = {make: [by_name[name] for name in names] for make, names in SECTIONS.items()}
     sections = {make.__name__: (_section(make, inputs), inputs) for make, inputs in read.items()}
     for name in (name for name in by_name if name not in DISCUSSED):
-        require(name not in sections, f"The paper has a section {name}. Rename your experiment.")
+        require_free_name(name)
         sections[name] = own_section(by_name[name]), [by_name[name]]
     shutil.rmtree(BUILD, ignore_errors=True)
     for folder in ("figures", "tables"):
@@ -98,6 +101,7 @@ def _compile() -> bytes:
         pdf = typst.compile(str(SOURCE), root=str(HOME), timestamp=0)
     except typst.TypstError as error:
         places = [line.strip(" ┌─") for line in error.diagnostic.splitlines() if "┌─" in line]
+        places = [place for place in places if not any(file in place for file in _HELPERS)]
         raise InputError(f"Typst cannot compile {next(iter(places), SOURCE)}: {error}") from None
     assert isinstance(pdf, bytes)
     return pdf

@@ -2,22 +2,28 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from widedeep.config.cell import Cell
 from widedeep.errors import WideDeepError, require
 from widedeep.kinds import KINDS
 from widedeep.models.secrets import cause_of
 from widedeep.sweeps.sweep import Sweep
 from widedeep.tracking.mirror import connect, runs_in
+from widedeep_paper.provenance import Provenance
 from widedeep_paper.tracking import (
     ANALYSES,
+    RUNS,
     TrackedExperiment,
     TrackedRun,
     distinct_cells,
     name_of,
+    provenance_for,
     read_stored,
     run_command,
+    runs_of,
     shaping,
     with_current_names,
 )
@@ -41,13 +47,14 @@ def read_project(
 ) -> list[TrackedExperiment]:
     """The named experiments, and the one that `words` describe, as their configs stand today."""
     require(len(list(filter(None, project.split("/")))) == 2, "Name the project as ENTITY/PROJECT.")
-    lines = {name: read_stored(name).get("overrides", [f"experiments={name}"]) for name in names}
-    if words:
-        sweep = Sweep.parse(words)
-        lines[name_of(sweep)] = shaping(sweep.overrides)
     try:
         api = connect()
-        return [_experiment(api, project, name, line) for name, line in lines.items()]
+        typed = {}
+        if words:
+            with provenance_for(words).importable():
+                sweep = Sweep.parse(words)
+                typed[name_of(sweep)] = _experiment(api, project, name_of(sweep), sweep)
+        return [*(_tracked(api, project, n) for n in names if n not in typed), *typed.values()]
     except WideDeepError:
         raise
     except Exception as error:  # W&B raises many kinds, some of them bare.
@@ -55,8 +62,17 @@ def read_project(
         raise WideDeepError(f"Cannot read the W&B project {project} ({cause}).") from error
 
 
-def _experiment(api: Any, project: str, name: str, overrides: list[str]) -> TrackedExperiment:
-    cells = distinct_cells(Sweep.parse(overrides))
+def _tracked(api: Any, project: str, name: str) -> TrackedExperiment:
+    provenance = Provenance.read(RUNS / name)
+    with provenance.restored():
+        if provenance.missing() or provenance.other_causes():  # Its fingerprints can't be had.
+            return TrackedExperiment.read(name, is_own=True)
+        overrides = read_stored(name).get("overrides", [f"experiments={name}"])
+        return _experiment(api, project, name, Sweep.parse(overrides))
+
+
+def _experiment(api: Any, project: str, name: str, sweep: Sweep) -> TrackedExperiment:
+    cells, overrides = distinct_cells(sweep), shaping(sweep.overrides)
     # The latest wins, as when a run was repeated to retry its failures.
     logged = runs_in(api, project, [cell.fingerprint for cell in cells])
     runs = {run.summary_metrics.get("fingerprint"): run for run in logged}
@@ -66,8 +82,11 @@ def _experiment(api: Any, project: str, name: str, overrides: list[str]) -> Trac
         f"{project} lacks {len(missing)} of the {len(cells)} current runs of {name}. Run "
         f"`{run_command([*overrides, *_logging_to(project)])}`.",
     )
-    results = [TrackedRun(cell, _metrics(runs[cell.fingerprint])) for cell in cells]
-    stored = _stored_of(name, results)  # W&B holds no verdicts, which paired figures need.
+    results = runs_of(sweep, lambda cell: _metrics(runs[cell.fingerprint]))
+    stored = _stored_of(name, cells, results)  # W&B holds no verdicts, which paired figures need.
+    # Nor does its summary hold the metrics that are tables.
+    tracked = stored.get("runs", {})
+    results = [replace(r, metrics={**tracked.get(r.name, {}), **r.metrics}) for r in results]
     return TrackedExperiment(
         name, overrides, results, {part: stored.get(part, []) for part in ANALYSES}
     )
@@ -107,9 +126,9 @@ def _metrics(run: Any) -> dict[str, Any]:
     return unknown | metrics | tallies
 
 
-def _stored_of(name: str, results: Sequence[TrackedRun]) -> dict[str, Any]:
+def _stored_of(name: str, cells: Sequence[Cell], results: Sequence[TrackedRun]) -> dict[str, Any]:
     """What is tracked, if it is of the very same runs."""
-    stored = with_current_names(read_stored(name), [result.cell for result in results])
+    stored = with_current_names(read_stored(name), cells)
     tracked = {run: metrics.get("judged") for run, metrics in stored.get("runs", {}).items()}
     same = tracked == {result.name: result.metrics.get("judged") for result in results}
     return stored if same else {}

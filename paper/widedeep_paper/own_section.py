@@ -9,7 +9,6 @@ from widedeep.formats import count, counted, dollars, listed
 from widedeep.kinds import Kind, kind_of
 from widedeep.runs.naming import data_names, names
 from widedeep.runs.summary import detail_tables
-from widedeep.sweeps.sweep import Sweep
 from widedeep_paper import plots
 from widedeep_paper.directions import difference
 from widedeep_paper.paired_comparisons import SAMPLING
@@ -55,7 +54,7 @@ class _Sample:
         return int(self.runs[0]["labelled"])
 
     def sentences(self) -> Iterator[str]:
-        data, noun = self.runs[0]["config"]["data"], self.kind.noun
+        data, noun = self.runs[0]["config"].get("data", {}), self.kind.noun
         items = counted(self.runs[0]["pairs"], noun)
         which = f"a seeded sample of {items}" if data.get("limit") else items
         short = f" of at most {data['max_chars']:,} characters" if data.get("max_chars") else ""
@@ -141,10 +140,7 @@ def own_section(tracked: TrackedExperiment) -> Section:
 
 def _samples(tracked: TrackedExperiment) -> Iterator[_Sample]:
     """Sets and cells go by the names that the sweep's answer gives them."""
-    sweep = Sweep.parse(tracked.overrides)
-    varied = {
-        c.path.name: record.varied for c, record in zip(sweep.cells, sweep.records, strict=True)
-    }
+    varied = {run.name: run.varied for run in tracked.runs}
     rows = [
         {**row, "set": data, "config": run.config, "measure": kind_of(row).measure}
         for row, run, data in zip(tracked.rows, tracked.runs, data_names(tracked.runs), strict=True)

@@ -1,10 +1,11 @@
 """What is committed of an experiment: no pair, no label, and nothing of one execution."""
 
 import json
+import logging
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +25,7 @@ from widedeep.config.cell import Cell
 from widedeep.errors import InputError, require
 from widedeep.files import write_text
 from widedeep.kinds import kind_of
-from widedeep.records import Verdict
+from widedeep.models.secrets import cause_of
 from widedeep.runs.metrics import repeatable
 from widedeep.runs.migrations import fingerprint_by_bytes
 from widedeep.runs.naming import slug
@@ -34,16 +35,16 @@ from widedeep.sweeps.running import run_sweep
 from widedeep.sweeps.sweep import Sweep
 from widedeep_paper import analyses, dvc_metrics
 from widedeep_paper.paired_comparisons import Row, contrasts, factors_of
+from widedeep_paper.provenance import PROVENANCE, Provenance
+from widedeep_paper.stable_json import as_json, rounded
 
 FORMAT = 1
 RUNS = Path("paper/runs")
-RESULTS = "results.json"
+RESULTS, VERDICTS = "results.json", "verdicts.json"
 PIPELINE = Path("dvc.yaml")
 ANALYSES = ("comparisons", "answers", *analyses.PARTS)
 """What is worked out while the pairs and reviews are at hand."""
 
-_DIGITS = 6
-"""Beyond these, floats differ between machines."""
 _OF_THIS_EXECUTION = {
     "replay",
     "retry_failed",
@@ -55,25 +56,18 @@ _OF_THIS_EXECUTION = {
     "hydra",
 }
 
+log = logging.getLogger("widedeep.paper")
+
 
 @dataclass(frozen=True)
 class TrackedRun:
-    """One cell, with the config that it has today."""
+    """One cell, with the config that it has today, or as much of it as was published."""
 
-    cell: Cell
+    name: str
     metrics: Mapping[str, Any]
-
-    @property
-    def name(self) -> str:
-        return self.cell.path.name
-
-    @property
-    def config(self) -> Mapping[str, Any]:
-        return self.cell.config
-
-    @property
-    def factors(self) -> Row:
-        return factors_of(self.cell)
+    config: Mapping[str, Any] = field(default_factory=dict)
+    factors: Row = field(default_factory=dict)
+    varied: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,6 +77,12 @@ class TrackedExperiment:
     runs: list[TrackedRun]
     analyses: Mapping[str, list[Row]]
     """By the names in `ANALYSES`. Any may be empty, and earlier versions lack some."""
+    further_files: Mapping[str, str] = field(default_factory=dict)
+    """Of an experiment that has just run, the texts of the files that not every one has."""
+
+    @property
+    def folder(self) -> Path:
+        return RUNS / self.name
 
     @property
     def comparisons(self) -> list[Row]:
@@ -94,24 +94,26 @@ class TrackedExperiment:
         return self.analyses.get("answers", [])
 
     @classmethod
-    def read(cls, name: str) -> Self:
-        """The committed results, if they are still those that the experiment would give."""
+    def read(cls, name: str, is_own: bool = False) -> Self:
+        """The committed results, unless they are shown to be stale.
+
+        A user's own may need files and plug-ins that this machine lacks. It is then taken as it is.
+        """
         stored = read_stored(name)
         require(stored, f"{name} is not tracked in {RUNS}. Run `{remedy(name)}`.")
-        overrides = stored["overrides"]
-        try:
-            cells = distinct_cells(Sweep.parse(overrides))
-        except InputError as error:
-            raise InputError(f"The tracked runs of {name} cannot be checked. {error}") from None
-        stored = with_current_names(stored, cells)
-        runs = stored["runs"]
-        require(
-            {cell.path.name for cell in cells} == set(runs),
-            f"The tracked runs of {name} are stale: its config, prompts or data have changed. "
-            f"Run `{remedy(name, overrides)}`.",
-        )
-        results = [TrackedRun(cell, runs[cell.path.name]) for cell in cells]
-        return cls(name, overrides, results, {part: stored.get(part, []) for part in ANALYSES})
+        provenance = Provenance.read(RUNS / name)
+        with provenance.restored():
+            try:
+                stored, runs = _checked(name, stored, provenance, is_own)
+            except _Uncheckable as error:
+                require(is_own, f"The tracked runs of {name} cannot be checked: {error}.")
+                log.warning("%s is shown as it was published, unchecked: %s.", name, error)
+                runs = [
+                    TrackedRun(run, metrics, **provenance.runs.get(run, {}))
+                    for run, metrics in stored["runs"].items()
+                ]
+        parts = {part: stored.get(part, []) for part in ANALYSES}
+        return cls(name, stored["overrides"], runs, parts)
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -127,7 +129,6 @@ class TrackedExperiment:
         return next((c for c in self.comparisons if (c["run"], c["factor"]) == (run, factor)), None)
 
     def write(self) -> Path:
-        folder = RUNS / self.name
         stored = {
             "format": FORMAT,
             "overrides": self.overrides,
@@ -135,17 +136,18 @@ class TrackedExperiment:
             "comparisons": self.comparisons,
             **{part: rows for part in ANALYSES if (rows := self.analyses.get(part))},
         }
-        points = _rounded(self._points())
+        points = rounded(self._points())
         files = {
-            "metrics.json": _as_json(dvc_metrics.metrics(points), depth=1),
+            "metrics.json": as_json(dvc_metrics.metrics(points), depth=1),
             "plot.csv": dvc_metrics.plot(points),
-            "verdicts.json": _as_json(verdicts, depth=1) if (verdicts := self._verdicts()) else "",
-            RESULTS: _as_json(_rounded(stored), depth=4),
+            **self.further_files,
+            RESULTS: as_json(rounded(stored), depth=4),
         }
+        for file in {VERDICTS, PROVENANCE} - set(files):
+            (self.folder / file).unlink(missing_ok=True)
         for file, text in files.items():
-            if text:
-                write_text(folder / file, text)
-        return folder
+            write_text(self.folder / file, text)
+        return self.folder
 
     def _points(self) -> list[dvc_metrics.Point]:
         studies = [run.metrics for run in self.runs if "study" in run.metrics]
@@ -153,45 +155,77 @@ class TrackedExperiment:
         of_studies = [point for study in studies for point in dvc_metrics.of_study(study)]
         return of_studies + dvc_metrics.of_runs(judged)
 
-    def _verdicts(self) -> dict[str, Row]:
-        """Only our own models': a recorded judge's verdicts are rows of the public data."""
-        return {
-            result.name: {v.id: _said(v) for v in open_run(result.cell.path).verdicts}
-            for result in self.runs
-            if result.metrics.get("models")
-        }
+
+class _Uncheckable(Exception):
+    """This machine cannot tell whether tracked runs are stale."""
 
 
 def track(words: Sequence[str]) -> TrackedExperiment:
-    """Run the line as `widedeep run` would. Nothing is tracked unless every cell finishes."""
-    sweep = Sweep.parse(words)
+    """Run the line as `widedeep run` would. A replay has the settings that were published."""
+    provenance, is_replay = provenance_for(words), "replay=true" in words
+    with provenance.restored() if is_replay else provenance.importable():
+        try:
+            sweep = Sweep.parse(words)
+        except InputError as error:
+            lacks = [f"Here, {lack}." for lack in provenance.missing()]
+            raise InputError(" ".join([str(error), *lacks])) from None
+        finish(sweep, here=is_replay)
+        return tracked_from(sweep)
+
+
+def finish(sweep: Sweep, here: bool = False) -> None:
+    """Nothing is tracked unless every cell finishes."""
     name = name_of(sweep)
-    if error := run_sweep(sweep).error:
+    if error := run_sweep(sweep, here).error:
         raise type(error)(f"{name} did not finish, so it was not tracked. {error}")
-    cells = distinct_cells(sweep)
-    results = [TrackedRun(cell, _metrics(cell)) for cell in cells]
+
+
+def tracked_from(sweep: Sweep) -> TrackedExperiment:
+    """Of a sweep that has finished."""
+    name, cells, runs = name_of(sweep), distinct_cells(sweep), runs_of(sweep, _metrics)
     judging = [cell for cell in cells if not cell.settings.study]
     answers = [_lasting(of_set) for of_set in answer(open_runs(sweep.path)).sets]
     parts = {"comparisons": contrasts(judging, name), "answers": answers}
     parts |= analyses.analyse(name, judging)
-    return TrackedExperiment(name, shaping(sweep.overrides), results, parts)
+    files = {}
+    # Only our own models': a recorded judge's verdicts are rows of the public data.
+    if verdicts := {cell.path.name: _verdicts(cell) for cell in judging if cell.models}:
+        files[VERDICTS] = as_json(verdicts, depth=1)
+    if (provenance := Provenance.of(sweep, {run.name: _settings(run) for run in runs})).is_needed:
+        files[PROVENANCE] = as_json(asdict(provenance), depth=2)
+    return TrackedExperiment(name, shaping(sweep.overrides), runs, parts, files)
+
+
+def runs_of(sweep: Sweep, metrics_of: Callable[[Cell], Row]) -> list[TrackedRun]:
+    pairs = zip(sweep.cells, sweep.records, strict=True)
+    by_name = {cell.path.name: (cell, record) for cell, record in pairs}
+    return [
+        TrackedRun(name, metrics_of(cell), cell.config, factors_of(cell), record.varied)
+        for name, (cell, record) in by_name.items()
+    ]
+
+
+def provenance_for(words: Sequence[str]) -> Provenance:
+    """What is stored of the experiment that the words name. It may be needed to read them."""
+    names = re.findall(r"(?m)^\+*experiments=(.+)", "\n".join(words))
+    return Provenance.read(RUNS / slug(names[-1])) if names else Provenance()
 
 
 def tracked_names() -> list[str]:
     return sorted(file.parent.name for file in RUNS.glob(f"*/{RESULTS}"))
 
 
-def staged_names() -> list[str]:
-    """The experiments that have a stage in dvc.yaml."""
+def stages() -> dict[str, Any]:
     try:
-        stages = yaml.safe_load(PIPELINE.read_bytes())["stages"] if PIPELINE.is_file() else {}
+        return (yaml.safe_load(PIPELINE.read_bytes())["stages"] or {}) if PIPELINE.is_file() else {}
     except (yaml.YAMLError, KeyError, TypeError):
         raise InputError(f"{PIPELINE} is damaged: its stages cannot be read.") from None
-    return [
-        name
-        for name, stage in stages.items()
-        if any((RUNS / name / RESULTS).as_posix() in out for out in stage.get("outs", ()))
-    ]
+
+
+def has_stage(name: str) -> bool:
+    """Whether the stage of this name tracks the experiment."""
+    outs = stages().get(name, {}).get("outs", ())
+    return any((RUNS / name / RESULTS).as_posix() in out for out in outs)
 
 
 def name_of(sweep: Sweep) -> str:
@@ -246,11 +280,49 @@ def with_current_names(stored: dict[str, Any], cells: Sequence[Cell]) -> dict[st
     return dict(json.loads(text))
 
 
-def remedy(name: str, overrides: Sequence[str] = ()) -> str:
+def remedy(name: str, overrides: Sequence[str] = (), is_own: bool = False) -> str:
     """The command that tracks the experiment anew."""
-    if name in staged_names():
+    if has_stage(name) and not is_own:
         return f"dvc repro --force {name}"
     return shlex.join(["widedeep", "paper", *(overrides or [f"experiments={name}"])])
+
+
+def _checked(
+    name: str, stored: dict[str, Any], provenance: Provenance, is_own: bool
+) -> tuple[dict[str, Any], list[TrackedRun]]:
+    """The results, if they are still those that the experiment would give, and their runs."""
+    changed = provenance.changed()
+    if missing := provenance.missing():
+        raise _Uncheckable("; ".join(missing + changed))
+    try:
+        sweep = Sweep.parse(stored["overrides"])
+        cells = distinct_cells(sweep)
+    except Exception as error:  # A plug-in may raise anything.
+        raise _Uncheckable("; ".join([cause_of(error).rstrip("."), *changed])) from None
+    current = with_current_names(stored, cells)
+    if {cell.path.name for cell in cells} == set(current["runs"]):
+        for change in changed:
+            log.warning("In %s, %s, though its runs keep their fingerprints.", name, change)
+        return current, runs_of(sweep, lambda cell: current["runs"][cell.path.name])
+    if not changed and (causes := provenance.other_causes()):
+        raise _Uncheckable("; ".join(causes))
+    raise InputError(
+        f"The tracked runs of {name} are stale: "
+        f"{'; '.join(changed) or 'its config, prompts or data have changed'}. "
+        f"Run `{remedy(name, stored['overrides'], is_own)}`."
+    )
+
+
+def _settings(run: TrackedRun) -> Row:
+    """What a section needs of a run besides its metrics."""
+    data = _without_nulls(run.config["data"])
+    return {"config": {"data": data}, "factors": run.factors, "varied": run.varied}
+
+
+def _without_nulls(settings: Any) -> Any:
+    if not isinstance(settings, Mapping):
+        return settings
+    return {key: _without_nulls(value) for key, value in settings.items() if value is not None}
 
 
 def _metrics(cell: Cell) -> Row:
@@ -259,8 +331,8 @@ def _metrics(cell: Cell) -> Row:
     return {name: value for name, value in metrics.items() if name != "judged_by"}
 
 
-def _said(verdict: Verdict) -> object:
-    return verdict.verdict or verdict.leaders or verdict.score
+def _verdicts(cell: Cell) -> Row:
+    return {v.id: v.verdict or v.leaders or v.score for v in open_run(cell.path).verdicts}
 
 
 def _lasting(of_set: SetAnswer) -> Row:
@@ -276,28 +348,3 @@ def _lasting(of_set: SetAnswer) -> Row:
         "command": words and run_command(shaping(words)),
         "effects": [dict(zip(EFFECT_COLUMNS, row, strict=True)) for row in effect_rows(of_set)],
     }
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_rounded(item) for item in value]
-    return round(value, _DIGITS) + 0.0 if isinstance(value, float) else value
-
-
-def _as_json(value: Any, depth: int) -> str:
-    """Anything below `depth` stays on one line, so that a diff shows whole rows."""
-
-    def lines(node: Any, level: int) -> str:
-        if level == depth or not node or not isinstance(node, dict | list):
-            return json.dumps(node, ensure_ascii=False)
-        if isinstance(node, list):
-            brackets, items = "[]", [json.dumps(item, ensure_ascii=False) for item in node]
-        else:
-            brackets = "{}"
-            items = [f"{lines(key, depth)}: {lines(v, level + 1)}" for key, v in node.items()]
-        body = ",\n".join(" " * (level + 1) + item for item in items)
-        return f"{brackets[0]}\n{body}\n{' ' * level}{brackets[1]}"
-
-    return lines(value, 0) + "\n"

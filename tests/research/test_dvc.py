@@ -1,58 +1,28 @@
 """This repository's DVC files, with real DVC and Git, in small copies."""
 
-import os
-import shutil
-import subprocess
-import sys
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
 import yaml
-from dvc.cli import main as dvc_main
 from dvc.repo import Repo
 
+from support.clones import copy_of, dvc, git, isolated
 from widedeep.sweeps.sweep import Sweep
 from widedeep_paper.tracking import RUNS
 
 ROOT = Path(__file__).parents[2]
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text(encoding="utf-8"))["stages"]
-SETUP = [".dvc/config", ".dvc/.gitignore", ".dvc/merge-driver", ".dvcignore", ".gitattributes"]
 PROMPTS = "src/widedeep/judges/prompts"
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
-LOCAL = {name for name in STAGES if name.startswith("study_")}
-RECORDED = {"recorded_width", "single_judges", "recorded_racing"}
+LOCAL = {name for name in STAGES if name.startswith(("study_", "diversity_", "tuning"))}
+RECORDED = {"recorded_width", "single_judges", "recorded_panels"}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _isolated(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
-        patch.setenv("DVC_SITE_CACHE_DIR", str(home / "site"))
-        patch.setenv("DVC_GLOBAL_CONFIG_DIR", str(home / "dvc"))
-        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    with isolated(tmp_path_factory.mktemp("home")):
         yield
-
-
-def git(folder, *words):
-    done = subprocess.run(["git", *map(str, words)], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def dvc(folder, *words):
-    with chdir(folder):
-        assert dvc_main([*map(str, words), "--quiet"]) == 0
-
-
-def copy_of(folder, paths):
-    for path in [*SETUP, ".gitignore", *paths]:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, folder / path)
-    git(folder, "init", "--initial-branch=main")
-    return folder
 
 
 def share(folder):
@@ -141,10 +111,10 @@ def pipeline(tmp_path_factory, _isolated):
         ("experiments/labelling.yaml", "seed: 1", {"labelling"}),
         ("experiments/labelling.yaml", "# A comment.", set()),
         ("conf/study/regime_map.yaml", "more: 1", {"regime_map"}),
-        ("conf/judge/recorded.yaml", "debate: true", {*RECORDED, "tuning"}),
-        ("conf/aggregation/mean.yaml", "more: 1", {"recorded_width", "single_judges", *LOCAL}),
+        ("conf/judge/recorded.yaml", "debate: true", {*RECORDED, "recorded_racing", "tuning"}),
+        ("conf/aggregation/mean.yaml", "more: 1", RECORDED | LOCAL),
         ("conf/llm/openai.yaml", "more: 1", set()),
-        (f"{PROMPTS}/widedeep/neuron.en.j2", "Be brief.", {*LOCAL, "tuning"}),
+        (f"{PROMPTS}/widedeep/neuron.en.j2", "Be brief.", LOCAL),
         (f"{PROMPTS}/debate/turn.en.j2", "Be brief.", set()),
         ("data/scaleeval/rows", "another", {"debate_rounds", "published"}),
     ],

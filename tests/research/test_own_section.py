@@ -47,8 +47,13 @@ def test_a_sweep_over_models_has_a_row_for_each_and_names_the_file(section, endp
     assert "judged 12 pairs, with sound and blind." in made.facts["samples"][0]["text"]
 
     (tmp_path / "pairs.jsonl").unlink()
+    assert own_section(TrackedExperiment.read("mine", is_own=True)).tables == made.tables
     with pytest.raises(InputError, match=r"mine .*pairs\.jsonl"):
         TrackedExperiment.read("mine")
+
+    Path("paper/runs/mine/provenance.json").unlink()  # As an earlier version tracked it.
+    bare = own_section(TrackedExperiment.read("mine", is_own=True))
+    assert [row["Kappa"][:4] for row in rows_of(bare.tables["kappas"])] == ["1.00", "0.00", "0.00"]
 
 
 def test_ratings_get_their_own_measures_and_keep_their_scores(section, endpoint):

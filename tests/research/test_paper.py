@@ -59,7 +59,7 @@ def test_the_paper_builds_from_tracked_numbers_and_takes_in_a_new_experiment(cli
     assert (clone / "paper/paper.pdf").read_bytes().startswith(b"%PDF")
     assert not (clone / "data").exists()
     sections = content(clone)
-    assert sections["debate_rounds"]["overturned"] == "321"
+    assert str(sections["debate_rounds"]["overturned"]) == "321"
     shown = {name for section in sections.values() for name in section["experiments"]}
     assert shown == {"mine", *(folder.name for folder in (ROOT / "paper/runs").iterdir())}
     assert all(section["runs"] for section in sections.values())
@@ -155,5 +155,5 @@ def test_the_runs_can_come_from_a_wandb_project(clone, endpoint):
 
     assert built.returncode == 0, built.stderr
     sections = content(clone)
-    assert sections["debate_rounds"]["overturned"] == "321"
+    assert str(sections["debate_rounds"]["overturned"]) == "321"
     assert sections["mine"]["tables"]["kappas"]["rows"][0][2:6] == ["6", "1.00", "1.00", "48"]

@@ -30,7 +30,7 @@ COMMANDS = {
     "tune": "turn labels into a better judge, and save it",
     "gate": "check that a new version is no worse than the old; for CI",
     "report": "write an HTML page or a W&B report for a run or sweep",
-    "paper": "build the paper from the tracked runs",
+    "paper": "publish an experiment, and build the paper",
 }
 
 

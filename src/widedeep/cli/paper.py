@@ -1,4 +1,4 @@
-"""`widedeep paper`: build the paper from the tracked runs, after tracking one more if asked."""
+"""`widedeep paper`: build the paper from the tracked runs, after publishing one more if asked."""
 
 import argparse
 import sys
@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from widedeep.cli.output import add_json_flag, print_blocks, print_json
-from widedeep.errors import InputError, require
+from widedeep.cli.output import add_json_flag, print_blocks, print_json, show
+from widedeep.errors import InputError, WideDeepError, require
 from widedeep.files import BUNDLED
 
 _BUILDER = "widedeep_paper"
@@ -18,24 +18,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
-        help="first run this experiment, as `widedeep run` would, and track it in paper/runs",
+        help="first run this experiment, as `widedeep run` would, and publish it",
     )
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--track-only", action="store_true", help="do not build the paper")
+    source.add_argument(
+        "--track-only", action="store_true", help="only write paper/runs"
+    )
     source.add_argument("--wandb", metavar="ENTITY/PROJECT", help="read the runs from W&B")
     add_json_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    words, publication = arguments.overrides, None
     if arguments.track_only:
-        require(arguments.overrides, "--track-only needs an experiment: add experiments=NAME.")
-        written = {"tracked": _builder("tracking").track(arguments.overrides).write()}
+        require(words, "--track-only needs an experiment: add experiments=NAME.")
+        written = {"tracked": _builder("tracking").track(words).write()}
+    elif words and not arguments.wandb:
+        publication = _builder("publishing").publish(words)
+        try:
+            written = {"tracked": publication.folder} | _builder("build").build_paper()
+        except WideDeepError:
+            show(publication, arguments.json)  # It stands, whatever is wrong with the paper.
+            raise
     else:
-        written = _builder("build").build_paper(arguments.overrides, arguments.wandb)
+        written = _builder("build").build_paper(arguments.wandb, words)
     if arguments.json:
-        print_json({name: str(path) for name, path in written.items()})
+        paths = {name: str(path) for name, path in written.items()}
+        print_json(paths | (publication.to_dict() if publication else {}))
     else:
         print_blocks(f"{name.capitalize()}: {path}" for name, path in written.items())
+        print_blocks(publication.blocks() if publication else ())
     return 0
 
 
