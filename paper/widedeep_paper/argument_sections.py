@@ -81,7 +81,7 @@ def what_labels_buy(
     labels = max(row["labels"] for row in fitted)
     panels = {row["data"]: row for row in fitted if row["labels"] == labels}
     tuned = {
-        str(run.cell.settings.arm): _on_average(run.metrics["rows"])
+        str(run.config["arm"]): _on_average(run.metrics["rows"])
         for tuning in tunings
         for run in tuning.runs
     }

@@ -58,7 +58,7 @@ def _of_part(tracked: TrackedExperiment) -> dict[str, Any]:
         arm: {**networks.get(run.name, {}), **facts_of(run.metrics)}
         | {"sources": {row["source"]: row for row in sources.get(arm, ())}}
         for run in tracked.runs
-        if (arm := run.cell.settings.arm)
+        if (arm := run.config["arm"])
     }
     committed = {f"{row['arm']}-{row['baseline']}": row for row in tracked.analyses["committed"]}
     return {

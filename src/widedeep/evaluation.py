@@ -31,7 +31,7 @@ from widedeep.judges.consensus import Consensus
 from widedeep.judges.criteria import labelled_as_judged
 from widedeep.judges.session import Session
 from widedeep.kinds import kind_for
-from widedeep.models.budget import Budget
+from widedeep.models.budget import SHARED_BUDGET, Budget
 from widedeep.models.client import DEFAULT_CACHE_DIR, Client, items_at_once
 from widedeep.models.meter import Meter
 from widedeep.records import AnyItem, Review, Verdict
@@ -66,7 +66,8 @@ class Calling:
         require((self.budget_usd or 0) >= 0, "budget_usd must be 0 or more.")
 
     def budget(self, ledger: Path | None = None) -> Budget | None:
-        return None if self.budget_usd is None else Budget(self.budget_usd, ledger)
+        fresh = None if self.budget_usd is None else Budget(self.budget_usd, ledger)
+        return SHARED_BUDGET.get() or fresh
 
     def client(self, budget: Budget | None) -> Client:
         folder = None if self.cache_dir is None else Path(self.cache_dir)

@@ -135,6 +135,8 @@ def test_hard_cases_speak_only_for_themselves_and_only_once_all_are_in(cli):
     assert labels_by_stratum() == {"sample": 80, "accepted": 7, "hard": status.routes["hard"]}
     assert open_run("run").metrics["labelled"] < 100
     assert load(JOB / "labels.jsonl") == load(JOB)
+    for path in (JOB, JOB / "labels.jsonl"):
+        assert "belongs to a labelling job" in cli("data", "check", path).err
     assert cli("data", "export", "run", "out.jsonl").status == 0
     hard = [row for row in rows_of("out.jsonl") if row["labelling_route"] == "hard"]
     assert [row["human_label"] for row in hard] == [1] * status.routes["hard"]

@@ -354,6 +354,24 @@ def test_the_study_holds_a_local_model_once_at_a_time(cli, monkeypatch):
     assert events == ["loaded", "freed"] * 2
 
 
+def test_a_study_spends_from_the_sweeps_budget_and_says_so(cli, endpoint):
+    endpoint.behave = teachable(by=WHY)
+    rows = (f"{item.question},{item.responses[0]},{item.label}" for item in tickets(24))
+    Path("rows.csv").write_text("\n".join(["question,response,label", *rows]))
+    words = ["run", "-m", "data=file", "data.path=rows.csv", *endpoint.words, "judge=grade"]
+    words += ["judge.scale=pass_fail", "llm.price_in=1", "llm.price_out=1", "llm.max_tokens=20"]
+    study = ["study=tuning", "study.splits=1", "study.steps=[examples]", "seed=0,1,2,3", "--json"]
+
+    whole = cli(*words, *study, "cache_dir=whole").json()["spent_usd"]
+    calls = len(endpoint.calls)
+    assert whole > cli(*words, "seed=0,1,2,3", "cache_dir=plain", "--json").json()["spent_usd"]
+    endpoint.calls.clear()
+
+    capped = cli(*words, *study, "cache_dir=capped", "runs_dir=other", f"budget_usd={whole * 0.7}")
+    assert (capped.status, "stopped at the budget" in capped.err) == (1, True)
+    assert len(endpoint.calls) < calls
+
+
 def test_a_failed_writer_costs_only_its_step(endpoint, grader):
     behave = teachable(by=WHY)
     endpoint.behave = lambda call: (

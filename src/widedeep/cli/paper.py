@@ -21,9 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="first run this experiment, as `widedeep run` would, and publish it",
     )
     source = parser.add_mutually_exclusive_group()
-    source.add_argument(
-        "--track-only", action="store_true", help="only write paper/runs"
-    )
+    source.add_argument("--track-only", action="store_true", help="only write paper/runs")
     source.add_argument("--wandb", metavar="ENTITY/PROJECT", help="read the runs from W&B")
     add_json_flag(parser)
 

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from widedeep.models.backend import Backend
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 30
+
+SHARED_BUDGET: ContextVar["Budget | None"] = ContextVar("shared_budget", default=None)
 
 log = logging.getLogger(__name__)
 
@@ -151,3 +154,13 @@ class Budget:
             finally:
                 if (current := asdict(self._account)) != published:
                     write_text(self._ledger, json.dumps(book | {self._id: current}))
+
+
+@contextmanager
+def shared(budget: Budget | None) -> Iterator[None]:
+    """Inside this, work that would start a budget of its own draws on this one."""
+    token = SHARED_BUDGET.set(budget)
+    try:
+        yield
+    finally:
+        SHARED_BUDGET.reset(token)

@@ -48,7 +48,7 @@ class Client:
         require(cache_dir or not replay, "replay=true needs a cache_dir.")
         self._cache = OPEN_CACHE.get()(cache_dir) if cache_dir else NoCache()
         self.weights = PinnedWeights(self._cache, replay)
-        self._budget = budget
+        self.budget = budget
         self._replay = replay
         self._endpoints: dict[str, Endpoint] = {}
         self._known: dict[int, tuple[Backend, Endpoint]] = {}
@@ -132,16 +132,16 @@ class Client:
         if self._stopped:
             raise self._stopped
         self.weights.require_unchanged(llm)
-        if self._budget:
-            self._budget.require_prices(llm)
+        if self.budget:
+            self.budget.require_prices(llm)
         if isinstance(llm, Model) and llm.batch:
             has_cache = not isinstance(self._cache, NoCache)
             require(has_cache, "llm.batch=true needs a cache_dir, to record its open batches.")
-            return BatchEndpoint(llm, self._cache, self._budget)
+            return BatchEndpoint(llm, self._cache, self.budget)
         if OpenBatch.all(self._cache.folder, llm):
             log.warning(
                 "A batch for %s is still open, and its calls may now be paid for twice. "
                 "llm.batch=true collects it.",
                 llm.model,
             )
-        return Endpoint(llm, self._cache, self._budget)
+        return Endpoint(llm, self._cache, self.budget)

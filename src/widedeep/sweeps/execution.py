@@ -21,7 +21,9 @@ from widedeep.config.cell import Cell, CellBuilder
 from widedeep.config.composition import Composition
 from widedeep.config.launching import launch, launch_folder
 from widedeep.errors import BudgetReached, RunStopped, WideDeepError, require
+from widedeep.models.budget import shared
 from widedeep.models.client import Client, in_batches
+from widedeep.models.meter import Meter
 from widedeep.models.secrets import cause_of, redact
 from widedeep.runs.folder import RunFolder
 from widedeep.runs.naming import spelled
@@ -54,7 +56,8 @@ def _share_batches(cells: Sequence[Cell]) -> bool:
 async def _run_here(sweep: Sweep) -> list[CellRecord]:
     """Complete each cell's record. One that fails does not stop the others."""
     cells = sweep.cells
-    at_once = len(cells) > 1 and _share_batches(cells)
+    has_study = any(cell.settings.study for cell in cells)  # A study holds up all other calls.
+    at_once = len(cells) > 1 and _share_batches(cells) and not has_study
 
     async def run(turn: int, index: int) -> CellRecord:
         cell = cells[index]
@@ -87,10 +90,11 @@ async def _run_cell(
 ) -> CellRecord:
     try:
         judged = await _judge(cell, client, progress) if cell.judges_pairs else None
-        if cell.settings.study and not _share_batches([cell]):
-            await client.disconnect()  # A study may load the model too, and two copies may not fit.
         empty = judged is not None and not judged.metrics["judged"]
-        result = judged if judged and (empty or not cell.settings.study) else _study(cell, judged)
+        if judged and (empty or not cell.settings.study):
+            result = judged
+        else:
+            result = await _study(cell, judged, client, progress.meter)
     except WideDeepError as error:
         return _ended_by(error, record, cell.secrets)
     record = replace(record, run=result.name)
@@ -111,11 +115,16 @@ async def _judge(cell: Cell, client: Client, progress: Progress) -> Result:
     return open_run(result.save(cell.run_path))
 
 
-def _study(cell: Cell, source: Result | None) -> Result:
+async def _study(cell: Cell, source: Result | None, client: Client, meter: Meter) -> Result:
+    """One that calls a model draws on the sweep's budget, and a row says what it has spent."""
     study = cell.settings.study
     assert study is not None
     log.info("Running the study %s.", study.name)
-    rows = (replace(cast(Any, study), source=str(source.path)) if source else study).run()
+    await client.disconnect()  # It may load the model too, and two copies may not fit.
+    with shared(client.budget):
+        rows = (replace(cast(Any, study), source=str(source.path)) if source else study).run()
+    for row in rows:
+        meter.pay(row.pop("spent_usd", 0.0))
     metrics = {"fingerprint": cell.fingerprint, "study": study.name, "rows": rows}
     config = cell.config if source else {"study": cell.config["study"]}
     return Result.of(RunFolder.write(cell.path, config=config, metrics=metrics))

@@ -70,6 +70,11 @@ class UserFile(Sampled):
 
     @cached_property
     def reading(self) -> Reading:
+        require(
+            self._of_job is None,
+            "That belongs to a labelling job, and is read as the job. Check the file that the job "
+            "was made from, or see its labels with `widedeep label JOB`.",
+        )
         table = self._table(self.path)
         if _is_given(self.path_b):
             asked = self._table(self.questions) if _is_given(self.questions) else None

@@ -59,6 +59,7 @@ def _in_all(tuning: Tuning) -> Row:
         "tokens_before": tuning.cost_before.tokens,
         "tokens_after": tuning.cost_after.tokens,
         "examples": " ".join(tuning.examples),
+        "spent_usd": tuning.spent_usd,
     }
 
 
