@@ -68,7 +68,6 @@ class TrackedRun:
     config: Mapping[str, Any] = field(default_factory=dict)
     factors: Row = field(default_factory=dict)
     varied: dict[str, str] = field(default_factory=dict)
-    cell: Any = None
 
 
 @dataclass(frozen=True)
@@ -201,7 +200,7 @@ def runs_of(sweep: Sweep, metrics_of: Callable[[Cell], Row]) -> list[TrackedRun]
     pairs = zip(sweep.cells, sweep.records, strict=True)
     by_name = {cell.path.name: (cell, record) for cell, record in pairs}
     return [
-        TrackedRun(name, metrics_of(cell), cell.config, factors_of(cell), record.varied, cell)
+        TrackedRun(name, metrics_of(cell), cell.config, factors_of(cell), record.varied)
         for name, (cell, record) in by_name.items()
     ]
 

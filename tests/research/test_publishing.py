@@ -122,7 +122,7 @@ def test_the_guide_leads_to_a_paper_that_a_colleague_rebuilds(cli, endpoint, tmp
     experiment = re.sub(r"llm:\n(  .*\n)+", "llm: {model: judge}\n", experiment)
     write(author, {name: experiment.replace("/llm: transformers", "/llm: openai")})
     columns = ["id", "question", "response_a", "response_b", "label"]
-    pd.DataFrame(made_up(12))[columns].to_json("answers.jsonl", orient="records", lines=True)
+    pd.DataFrame(made_up(12))[columns].to_json("my_pairs.jsonl", orient="records", lines=True)
 
     def typed(block):
         for line in block.splitlines():
@@ -138,7 +138,7 @@ def test_the_guide_leads_to_a_paper_that_a_colleague_rebuilds(cli, endpoint, tmp
 
     *authors, colleagues, report, _to_wandb = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
     _, ran, published = typed("".join(authors))
-    assert "On answers.jsonl" in ran.out
+    assert "On my_pairs.jsonl" in ran.out
     assert len(pushed(author)) == len(endpoint.calls)
     do_as_told(published)
     assert git(author, "status", "--porcelain") == ""
@@ -155,7 +155,7 @@ def test_the_guide_leads_to_a_paper_that_a_colleague_rebuilds(cli, endpoint, tmp
     assert len(list(colleague.glob("runs/*/metrics.json"))) == 3
     assert git(colleague, "status", "--porcelain") == ""
     assert (len(endpoint.calls), Path("data").exists()) == (paid, False)
-    Path("answers.jsonl").unlink()
+    Path("my_pairs.jsonl").unlink()
     assert section(Path(name).stem) == authors_section
 
 
