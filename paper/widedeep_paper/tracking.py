@@ -99,8 +99,8 @@ class TrackedExperiment:
 
         A user's own may need files and plug-ins that this machine lacks. It is then taken as it is.
         """
-        stored = read_stored(name)
-        require(stored, f"{name} is not tracked in {RUNS}. Run `{remedy(name)}`.")
+        if not (stored := read_stored(name)):
+            raise InputError(f"{name} is not tracked in {RUNS}. Run `{remedy(name)}`.")
         provenance = Provenance.read(RUNS / name)
         with provenance.restored():
             try:
@@ -259,7 +259,8 @@ def read_stored(name: str) -> dict[str, Any]:
     except (ValueError, TypeError, KeyError):
         version, whole = FORMAT, False
     require(version == FORMAT, f"{file} has format {version}. Upgrade widedeep to read it.")
-    require(whole, f"{file} is damaged. Run `{remedy(name)}`.")
+    if not whole:
+        raise InputError(f"{file} is damaged. Run `{remedy(name)}`.")
     return stored
 
 

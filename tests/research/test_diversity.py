@@ -63,8 +63,9 @@ def test_it_shares_no_question_with_the_first_study_or_the_choice_of_prompts(
 
 def test_at_most_eight_comparisons_are_committed_and_each_has_its_arms():
     assert len(COMMITTED) == 8
+    parts = {part: {c.settings.arm: c.settings for c in cells(part)} for part in PLANNED_PAIRS}
     for comparison in COMMITTED:
-        arms = {cell.settings.arm: cell.settings for cell in cells(comparison.experiment)}
+        arms = parts[comparison.experiment]
         assert arms[comparison.arm].aggregation == arms[comparison.baseline].aggregation
 
 
