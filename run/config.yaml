@@ -1,2 +1,0 @@
-data:
-  name: made-up
