@@ -252,6 +252,7 @@ def test_a_fully_labelled_source_is_rehearsed_unless_it_is_relabelled(cli):
     assert cli(*START, "--relabel", "--json").json()["stage"] == "sampling"
 
 
+@pytest.mark.usefixtures("cli")
 def test_a_panel_is_rehearsed_if_it_is_known_to_be_fitted_on_other_pairs():
     run = Result.load(make_run("a" * 200))
     known, unknown = ({**run.metrics, "fitted": True, "fitted_on": n} for n in (0, None))
