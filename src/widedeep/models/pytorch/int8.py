@@ -124,7 +124,10 @@ def _rounded(parts: Iterable[Tensor], shape: torch.Size, half: int) -> Rounded:
     whole = Rounded(torch.empty(shape, dtype=torch.uint8), torch.empty(shape[0], 1))
     rotation = _rotation(math.gcd(shape[1], _ROTATED_TOGETHER))
     for rows, unsigned, largest in zip(parts, *_in_parts(*whole), strict=True):
-        rotated = (rows.float().reshape(-1, len(rotation)) @ rotation).view_as(rows)
+        blocks = rows.float().reshape(-1, len(rotation)).contiguous()
+        # `@` would go to MKL, which runs at half the speed on AMD's processors.
+        rotated = torch.ops.mkldnn._linear_pointwise(blocks, rotation, None, "none", [], "")
+        rotated = rotated.view_as(rows)
         torch.maximum(rotated.amax(1, True), rotated.amin(1, True).neg_(), out=largest)
         rotated.mul_((half - 1) / largest.clamp_min_(_TINY)).add_(_ROUNDS_TO_LOWEST_BYTE + half)
         unsigned.copy_(rotated.view(torch.int32))

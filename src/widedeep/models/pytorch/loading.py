@@ -10,10 +10,9 @@ import transformers
 from widedeep.errors import InputError, RunStopped
 from widedeep.models.hub import checkpoint_folder
 from widedeep.models.pytorch.quantizing import quantize
-from widedeep.models.pytorch.widening import compute_in_float32
+from widedeep.models.pytorch.widening import compute_in_float32, cpu_has_bfloat16
 from widedeep.models.secrets import cause_of
 
-_BFLOAT16_INSTRUCTIONS = ("avx512_bf16", "amx_bf16", "bf16")
 _LOADING = threading.Lock()
 """While it loads a model, transformers changes the defaults of PyTorch for every thread."""
 
@@ -48,9 +47,8 @@ def load(
         raise RunStopped(f"Not enough memory for {name}. Use a smaller model.") from None
     except Exception as error:  # Each reader of a checkpoint's files has errors of its own.
         raise InputError(f"transformers cannot load {name}: {cause_of(error)}") from error
-    features = torch.cpu.get_capabilities()
     if int8:
         quantize(model, tokenizer, folder, name)
-    elif device.type == "cpu" and not any(map(features.get, _BFLOAT16_INSTRUCTIONS)):
+    elif device.type == "cpu" and not cpu_has_bfloat16():
         compute_in_float32(model)
     return model, tokenizer

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import torch
 from transformers import AttentionInterface
 
+from widedeep.models.pytorch.widening import cpu_has_bfloat16
+
 _ROOT = -1
 _ATTENTION = "widedeep_prefix_tree"
 # The tests hold each of these against the model's own logits. Others may keep a window only in
@@ -146,20 +148,33 @@ def _attend(
     for (path, unread), chunk in zip(branches, queries, strict=True):
         if not unread:
             continue
-        keys, values = (
-            pool.index_select(0, path).to(chunk).transpose(0, 1)[None] for pool in pools
-        )
+        keys, values = (pool.index_select(0, path).transpose(0, 1) for pool in pools)
         visible = path.new_ones(unread, len(path), dtype=torch.bool).tril(len(path) - unread)
         if sliding_window:
             visible = visible.triu(len(path) - unread - sliding_window + 1)
         # Heads that share keys go as one, which on a CPU is four times as fast for a lone token.
-        grouped = chunk.reshape(1, keys.shape[1], -1, chunk.shape[-1])
-        visible = visible.repeat(chunk.shape[1] // keys.shape[1], 1)
-        attended = torch.nn.functional.scaled_dot_product_attention(
-            grouped, keys, values, visible, scale=scaling
-        )
+        grouped = chunk.reshape(len(keys), -1, chunk.shape[-1])
+        visible = visible.repeat(chunk.shape[1] // len(keys), 1)
+        attended = _attention(grouped, keys, values, visible, scaling or chunk.shape[-1] ** -0.5)
         outputs.append(attended.reshape(*chunk.shape[:-1], -1))
     return torch.cat(outputs, dim=2).transpose(1, 2).contiguous(), None
+
+
+def _attention(
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    values: torch.Tensor,
+    visible: torch.Tensor,
+    scale: float,
+) -> torch.Tensor:
+    if queries.is_cpu and queries.dtype == torch.float32 and cpu_has_bfloat16():
+        # In bfloat16, as keys and values are kept, plain products take half the fused one's time.
+        hidden = torch.where(visible, 0.0, -torch.inf).bfloat16()
+        heads = zip(queries.bfloat16(), keys, values, strict=True)
+        attended = [hidden.addmm(q, k.T, alpha=scale).softmax(-1) @ v for q, k, v in heads]
+        return torch.stack(attended).float()
+    batch = (part.to(queries)[None] for part in (queries, keys, values))
+    return torch.nn.functional.scaled_dot_product_attention(*batch, visible, scale=scale)
 
 
 AttentionInterface.register(_ATTENTION, _attend)

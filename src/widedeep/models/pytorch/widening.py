@@ -11,6 +11,10 @@ _FEW_ROWS = 3
 """Up to this many rows, widening the weights costs more than it saves."""
 
 
+def cpu_has_bfloat16() -> bool:
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16")))
+
+
 def compute_in_float32(model: nn.Module) -> None:
     """Without bfloat16 instructions, that is seven times as fast. The matrices stay as they are."""
     widen_small_weights(model)
