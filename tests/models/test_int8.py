@@ -17,7 +17,7 @@ transformers = pytest.importorskip("transformers")
 if not torch.cpu.get_capabilities().get("avx2"):
     pytest.skip("8-bit products need AVX2", allow_module_level=True)
 
-from widedeep.models.pytorch import int8, quantizing  # noqa: E402
+from widedeep.models.pytorch import int8, prefix_tree, quantizing  # noqa: E402
 
 REQUEST = Request((Message("user", "Which?"),), max_tokens=1, top_logprobs=5)
 
@@ -61,7 +61,9 @@ def test_rows_of_zeros_stay_zero():
     assert not int8.Int8Linear(torch.zeros(8, 64))(torch.zeros(2, 64)).any()
 
 
-def test_a_llama_has_the_probabilities_of_its_checkpoint(tmp_path):
+@pytest.mark.parametrize("in_bfloat16", [False, True])
+def test_a_llama_has_the_probabilities_of_its_checkpoint(tmp_path, monkeypatch, in_bfloat16):
+    monkeypatch.setattr(prefix_tree, "cpu_has_bfloat16", lambda: in_bfloat16)
     weights = write_checkpoint(tmp_path)
     tokens = [257, *b"user\nWhich?", 258, 257, *b"assistant\n"]
     expected = sorted(next_token_logprobs(weights, tokens), reverse=True)[:5]
