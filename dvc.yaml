@@ -3,7 +3,7 @@
 vars:
   - track: widedeep paper --track-only replay=true cache_dir=cache tracker=none
   # How many pairs of each part of the second study are in cache/: see docs/research.md.
-  - judged: {english: 160, chinese: 10}
+  - judged: {english: 500, chinese: 100}
 
 stages:
   recorded_width:

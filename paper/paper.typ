@@ -24,6 +24,8 @@
 #let under-two = calc.max(..ours("effective")) < 2
 #let depth-is-ties = shows-gain(mixed.differences.depth) and mixed.differences.depth_mean.value <= 0
 #let measures-length = chinese.networks.values().all(network => "length" in network.mean.flags)
+#let none-gains = (en, zh).all(part => part.committed.values().all(comparison =>
+  not shows-gain(comparison.auc) and not shows-gain(comparison.kappa)))
 #let past-the-best(panel) = panel.kappa > panel.best_single_kappa + 0.05
 
 #show: report.with(
@@ -35,12 +37,14 @@
     #gain.ours.len() networks of small open models and #gain.panels.len() panels that others
     recorded. #claim(grows)[The gain over a typical member rises with that number] (rank
     correlation #num(gain.overall.auc_over_typical) in AUC).
-    #claim(not-over-best)[The gain over the best member does not.] Our networks, of up to
+    #claim(not-over-best)[The gain over the best member barely does.] Our networks, of up to
     #calc.max(..ours("neurons")) neurons, are worth #span(ours("effective"), digits: 1) judges.
     The widest makes #ratio(widest.vote.calls, single.vote.calls) times one judge's calls, for a
     difference in kappa of #interval(mixed.differences.whole).
     #claim(depth-is-ties)[An apparent gain from depth comes from breaking a vote's ties], and
-    #claim(measures-length)[in Chinese the judge measures length].
+    #claim(measures-length)[in Chinese the judge measures length]. In a second study, on
+    #count(en.pairs + zh.pairs) fresh pairs, #claim(none-gains)[neither roles made to differ nor a second
+    model shows a gain].
     Different judges are also unequal ones, so it takes labels to use them: on LLMBar,
     #labels.labels labels take a panel's kappa from #num(labels.panels.llmbar.majority_kappa) to
     #num(labels.panels.llmbar.kappa), #claim(past-the-best(labels.panels.llmbar))[past the best
@@ -110,7 +114,7 @@ also holds among our own networks] (#num(gain.among_ours.auc_over_typical)).
 #claim(gain.overall.kappa_over_typical < gain.overall.auc_over_typical)[It is looser in kappa], where
 it matters how often a panel of hard votes happens to draw.
 
-But nobody picks a judge at random, and on the right #claim(not-over-best)[the relation is gone]
+But nobody picks a judge at random, and on the right #claim(not-over-best)[little of the relation is left]
 (#num(gain.overall.auc_over_best) in AUC, #num(gain.overall.kappa_over_best) in kappa).
 #claim(gain.at_one_width.auc_over_best < 0)[At one width it reverses]
 (#num(gain.at_one_width.auc_over_best)), because a judge can differ from its peers just by being
@@ -214,21 +218,55 @@ apart]: #interval(written.differences.sampling_mean).
 
 If sameness is what holds a network back, then making its neurons differ should pay. The second study
 tries three ways, on fresh pairs: #sample(en) from the English sources of LLMEval², of at most
-#count(en.max_chars) characters, and #sample(zh) Chinese ones. Roles are generated without an example
-to copy, and a second layer is shown what its peers saw. One neuron can be a second model, Granite
-3.3 2B @granite. And in Chinese the judge is shown the reference answer. Every network has width 2
-and averages token probabilities. We committed to the comparisons of @second-committed, with
-intervals widened for their number.
+#count(en.max_chars) characters, and #sample(zh) Chinese ones. A generated role is now a point that
+a good response must get right in this case, with no example to copy, and a second layer is asked
+what the first missed. One neuron can be a second model, Granite 3.3 2B @granite. And in Chinese the
+judge is shown the reference answer. Every network has width 2 and averages token probabilities.
+#claim(none-gains)[None of the committed comparisons shows a gain] (@second-committed).
 
 #tabulate(second, "committed")[
   The second study's committed comparisons. All the intervals of one measure hold at once 95% of the
   time (Bonferroni).
 ] <second-committed>
 
+#let (single: plain-judge, fixed, generated, deep, granite, both_models) = en.arms
+#let (hellaswag, ..other-sources) = plain-judge.by_source
+#let as-large = other-sources.values().filter(source => source.pairs == hellaswag.pairs)
+*In English the neurons differ, and it is not enough* (@english). Two fixed roles are worth
+#num(fixed.effective, digits: 1) judges, two models #num(both_models.effective, digits: 1) and two
+generated roles #num(generated.effective, digits: 1).
+#claim(fixed.auc_over_typical < both_models.auc_over_typical and both_models.auc_over_typical < generated.auc_over_typical)[
+What averaging adds to a typical member's AUC follows that order], from
+#num(fixed.auc_over_typical, digits: 3) to #num(generated.auc_over_typical, digits: 3). But the
+independence has a price. #claim(generated.member_auc < fixed.member_auc)[A neuron that looks at one
+point sees less]: its AUC is #num(generated.member_auc), against #num(fixed.member_auc) for a fixed
+role, so #claim(calc.abs(generated.auc.value - fixed.auc.value) < 0.01)[the mean only wins back what
+the roles gave up]. #claim(granite.auc.value < both_models.auc.value and both_models.auc.value < fixed.auc.value)[The
+AUC of two models together lands between their own.] The second layer #claim(deep.follows_first_layer > 0.8)[still
+follows the first] ($r = #num(deep.follows_first_layer)$), and mends #deep.mended verdicts while it breaks
+#deep.broken. The intervals leave room for a gain in kappa of at most
+#num(calc.max(..en.committed.values().map(comparison => comparison.kappa.high))). The data matter far
+more than the network: one judge has a kappa of #num(hellaswag.kappa) on HellaSwag's sentence endings,
+and of #span(as-large.map(source => source.kappa)) on the other sources of that size.
+
 #tabulate(second, "english")[
   The English part: the independent judges that each is worth, its agreement, its calls and tokens
   for a pair, and what the diagnosis flags. The model is SmolLM3 unless named.
 ] <english>
+
+#let zh-judges = zh.arms.values().filter(arm => arm.calls > 0)
+#let within(arm) = arm.sources.values().map(source => source.kappa.value)
+#let (shown, overlap) = (zh.arms.generated, zh.arms.overlap)
+*In Chinese, a reference does not free the judge from length* (@chinese). We had hoped for a network
+that follows neither length nor position, and there is none.
+#claim(zh-judges.all(arm => "length" in arm.flags))[Every judge of either model is flagged for length],
+with correlations of #span(zh-judges.map(arm => arm.follows_length)), where people's labels have
+#num(shown.people_follow_length). Of the #shown.shorter_wins pairs that people gave to the shorter
+response, generated roles get #shown.shorter_wins_right right with the reference, and
+#zh.arms.no_reference.shorter_wins_right without. #claim(zh-judges.all(arm => arm.effective < 1.2))[A
+bias that all neurons share also makes them one judge], whatever their roles and models.
+#claim(zh-judges.all(arm => arm.kappa.value < overlap.kappa.value))[The highest kappa takes no model at
+all]: picking the response that overlaps more with the reference has #interval(overlap.kappa).
 
 #tabulate(second, "chinese", size: 7.8pt)[
   The Chinese part, with kappa over all pairs and within each source: a person's answer against a
@@ -255,7 +293,14 @@ $4 times 2$ network has #num(widest.mean.kappa.value) for #count(widest.mean.cal
 On our CPU it takes only #ratio(widest.seconds, single.seconds) times as long, because the neurons
 share the pair's text and the model reads it once.
 
-
+The second study repeats the picture. In English, two layers of generated roles take
+#ratio(deep.tokens, plain-judge.tokens) times one judge's tokens and
+#claim(calc.abs(deep.kappa.value - plain-judge.kappa.value) < 0.02)[end where it began], at
+#num(deep.kappa.value) against #num(plain-judge.kappa.value). Tuning on #labels.labels labels adds no call.
+It takes one judge to #num(labels.tuned.single.after) and one layer of generated roles to
+#num(labels.tuned.generated.after), #claim(("single", "generated").all(arm =>
+  0 < labels.tuned.at(arm).gain and labels.tuned.at(arm).gain < labels.tuned.at(arm).spread))[gains smaller
+than their spread between splits].
 
 = What #labels.labels labels buy <labels>
 

@@ -52,7 +52,10 @@ def second_study(english: TrackedExperiment, chinese: TrackedExperiment) -> Sect
 
 
 def _of_part(tracked: TrackedExperiment) -> dict[str, Any]:
-    networks = {row["run"]: row for row in tracked.analyses["networks"]}
+    networks = {
+        row["run"]: {**row, "member_auc": row["auc"] - row["auc_over_typical"]}
+        for row in tracked.analyses["networks"]
+    }
     sources = grouped(tracked.analyses["sources"], "arm")
     arms = {
         arm: {**networks.get(run.name, {}), **facts_of(run.metrics)}
