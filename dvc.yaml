@@ -2,8 +2,6 @@
 # cache/ is no dependency, because adding replies changes no earlier result.
 vars:
   - track: widedeep paper --track-only replay=true cache_dir=cache tracker=none
-  # How many pairs of each part of the second study are in cache/: see docs/research.md.
-  - judged: {english: 500, chinese: 100}
 
 stages:
   recorded_width:
@@ -368,7 +366,7 @@ stages:
           {<<: *in_git, template: bar_horizontal, x: kappa, y: series}
 
   diversity_english:
-    cmd: ${track} experiments=diversity_english data.limit=${judged.english}
+    cmd: ${track} experiments=diversity_english
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common
@@ -394,7 +392,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   diversity_chinese:
-    cmd: ${track} experiments=diversity_chinese data.limit=${judged.chinese}
+    cmd: ${track} experiments=diversity_chinese
     deps:
       - data/lfqa_zh
       - src/widedeep/judges/prompts/common
@@ -421,7 +419,7 @@ stages:
           {<<: *in_git, template: .dvc/series.json, x: calls, y: kappa}
 
   tuning_english:
-    cmd: ${track} experiments=tuning_english data.limit=${judged.english} arm=single,generated
+    cmd: ${track} experiments=tuning_english arm=single,generated
     deps:
       - data/llmeval2
       - src/widedeep/judges/prompts/common

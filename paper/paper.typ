@@ -17,7 +17,6 @@
 #let (en, zh) = (second.english, second.chinese)
 #let ours(key) = gain.ours.map(network => network.at(key))
 #let (prd, llmbar, judgebench) = gain.panels
-#let sample(part) = if part.pairs < part.planned [the first #part.pairs of #part.planned] else [#part.pairs]
 
 #let grows = gain.overall.auc_over_typical > 0.5 and gain.overall.kappa_over_typical > 0.3
 #let not-over-best = calc.max(gain.overall.auc_over_best, gain.overall.kappa_over_best) < 0.3
@@ -217,8 +216,8 @@ apart]: #interval(written.differences.sampling_mean).
 = Second study: neurons made to differ <second>
 
 If sameness is what holds a network back, then making its neurons differ should pay. The second study
-tries three ways, on fresh pairs: #sample(en) from the English sources of LLMEval², of at most
-#count(en.max_chars) characters, and #sample(zh) Chinese ones. A generated role is now a point that
+tries three ways, on fresh pairs: #en.pairs from the English sources of LLMEval², of at most
+#count(en.max_chars) characters, and #zh.pairs Chinese ones. A generated role is now a point that
 a good response must get right in this case, with no example to copy, and a second layer is asked
 what the first missed. One neuron can be a second model, Granite 3.3 2B @granite. And in Chinese the
 judge is shown the reference answer. Every network has width 2 and averages token probabilities.
@@ -255,7 +254,6 @@ and of #span(as-large.map(source => source.kappa)) on the other sources of that 
 ] <english>
 
 #let zh-judges = zh.arms.values().filter(arm => arm.calls > 0)
-#let within(arm) = arm.sources.values().map(source => source.kappa.value)
 #let (shown, overlap) = (zh.arms.generated, zh.arms.overlap)
 *In Chinese, a reference does not free the judge from length* (@chinese). We had hoped for a network
 that follows neither length nor position, and there is none.
@@ -265,8 +263,11 @@ with correlations of #span(zh-judges.map(arm => arm.follows_length)), where peop
 response, generated roles get #shown.shorter_wins_right right with the reference, and
 #zh.arms.no_reference.shorter_wins_right without. #claim(zh-judges.all(arm => arm.effective < 1.2))[A
 bias that all neurons share also makes them one judge], whatever their roles and models.
-#claim(zh-judges.all(arm => arm.kappa.value < overlap.kappa.value))[The highest kappa takes no model at
-all]: picking the response that overlaps more with the reference has #interval(overlap.kappa).
+Their kappas run from #span(zh-judges.map(arm => arm.kappa.value)), but
+#claim(zh-judges.all(arm => arm.sources.values().all(source => shows-neither(source.kappa))))[within a source none can be told from
+chance]. #claim(zh-judges.all(arm => arm.auc.value < overlap.auc.value + 0.01) and overlap.flags.len() == 0)[A
+rule that takes no model does as well, unflagged]: picking the response that overlaps more with the
+reference has a kappa of #interval(overlap.kappa).
 
 #tabulate(second, "chinese", size: 7.8pt)[
   The Chinese part, with kappa over all pairs and within each source: a person's answer against a
@@ -339,11 +340,6 @@ model rewrite its prompt from the labels, with examples or with guidelines, and
 
 = Limits
 
-#if en.pairs < en.planned or zh.pairs < zh.planned [
-  - *The second study is not complete.* It has #sample(en) English pairs and #sample(zh) Chinese ones.
-    Machine time set that, and no result did. An unfinished part's figures are interim, and its
-    committed test is the one on the whole sample.
-]
 - *Small models, short pairs.* A larger model may play its roles more distinctly, and its second
   layer may do more than copy. The effective number needs no labels, so that is cheap to check.
   WideDeep's own judge is retired and its outputs were not released, so we neither reproduce nor

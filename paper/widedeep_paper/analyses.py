@@ -11,7 +11,7 @@ from widedeep_paper.study_design import PLANNED_PAIRS
 
 PARTS = ("roles", "committed", "sources", "networks", "smaller_panels")
 RECORDED_PANELS = "recorded_panels"
-WITH_NETWORKS = (*PLANNED_PAIRS, *diversity.PLANNED_PAIRS, RECORDED_PANELS)
+WITH_NETWORKS = (*PLANNED_PAIRS, *diversity.EXPERIMENTS, RECORDED_PANELS)
 
 
 def analyse(experiment: str, cells: Sequence[Cell]) -> dict[str, list[Row]]:

@@ -12,8 +12,7 @@ from widedeep.stats.agreement import confusion_cells, kappa, resampled_confusion
 from widedeep.stats.auc import resampled_auc
 from widedeep.stats.intervals import Estimate, Floats, Resamples
 
-ENGLISH, CHINESE = "diversity_english", "diversity_chinese"
-PLANNED_PAIRS = {ENGLISH: 500, CHINESE: 200}
+ENGLISH, CHINESE = EXPERIMENTS = "diversity_english", "diversity_chinese"
 _RESAMPLES = 20_000
 """The corrected intervals end far out in the tails."""
 

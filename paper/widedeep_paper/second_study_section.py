@@ -5,7 +5,7 @@ from typing import Any
 from widedeep.document import Table
 from widedeep.formats import count, number
 from widedeep.stats.intervals import Estimate
-from widedeep_paper.diversity import CHINESE, ENGLISH, PLANNED_PAIRS
+from widedeep_paper.diversity import CHINESE, ENGLISH
 from widedeep_paper.parts import (
     LONGER,
     Row,
@@ -66,7 +66,6 @@ def _of_part(tracked: TrackedExperiment) -> dict[str, Any]:
     committed = {f"{row['arm']}-{row['baseline']}": row for row in tracked.analyses["committed"]}
     return {
         "pairs": tracked.rows[0]["pairs"],
-        "planned": PLANNED_PAIRS[tracked.name],
         "max_chars": tracked.runs[0].config["data"]["max_chars"],
         "arms": arms,
         "committed": committed,

@@ -9,7 +9,7 @@ from widedeep_paper.second_study_section import second_study
 from widedeep_paper.study_design import ENGLISH, PLANNED_PAIRS
 from widedeep_paper.study_section import local_study
 
-_FIRST_STUDY, _SECOND_STUDY = tuple(PLANNED_PAIRS), tuple(diversity.PLANNED_PAIRS)
+_FIRST_STUDY, _SECOND_STUDY = tuple(PLANNED_PAIRS), diversity.EXPERIMENTS
 _TUNING = ("tuning", "tuning_english")
 
 SECTIONS: dict[Callable[..., Section], Sequence[str]] = {

@@ -12,13 +12,14 @@ from widedeep import evaluate, load
 from widedeep.models.messages import digest
 from widedeep.sweeps.running import run_sweep
 from widedeep.sweeps.sweep import Sweep
-from widedeep_paper.diversity import CHINESE, COMMITTED, ENGLISH, PLANNED_PAIRS, compared
+from widedeep_paper.diversity import CHINESE, COMMITTED, ENGLISH, EXPERIMENTS, compared
 
 REQUESTS = {
     ENGLISH: "171d0a5104fcfff6fc62fcca7872a12a",
     CHINESE: "75911ae973aef4179a9cd905bf855647",
 }
 SAMPLES = {ENGLISH: "5fa40f3bbb491734e7a212d5087f7a22", CHINESE: "2741aa2458de67a9a55c935391348047"}
+PLANNED_PAIRS = {ENGLISH: 500, CHINESE: 200}
 FIRST_STUDY = {ENGLISH: ["study_english", "study_written"], CHINESE: ["study_chinese"]}
 
 
@@ -63,7 +64,7 @@ def test_it_shares_no_question_with_the_first_study_or_the_choice_of_prompts(
 
 def test_at_most_eight_comparisons_are_committed_and_each_has_its_arms():
     assert len(COMMITTED) == 8
-    parts = {part: {c.settings.arm: c.settings for c in cells(part)} for part in PLANNED_PAIRS}
+    parts = {part: {c.settings.arm: c.settings for c in cells(part)} for part in EXPERIMENTS}
     for comparison in COMMITTED:
         arms = parts[comparison.experiment]
         assert arms[comparison.arm].aggregation == arms[comparison.baseline].aggregation
