@@ -266,7 +266,7 @@ bias that all neurons share also makes them one judge], whatever their roles and
 Their kappas run from #span(zh-judges.map(arm => arm.kappa.value)), but
 #claim(zh-judges.all(arm => arm.sources.values().all(source => shows-neither(source.kappa))))[within a source none can be told from
 chance]. #claim(zh-judges.all(arm => arm.auc.value < overlap.auc.value + 0.01) and overlap.flags.len() == 0)[A
-rule that takes no model does as well, unflagged]: picking the response that overlaps more with the
+rule that takes no model has as high an AUC, and no flag]: picking the response that overlaps more with the
 reference has a kappa of #interval(overlap.kappa).
 
 #tabulate(second, "chinese", size: 7.8pt)[
